@@ -1,0 +1,56 @@
+"""The library's tool loop, which assistants and sub-agents both run on."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from pydantic_ai import (
+    AbstractToolset,
+    Agent,
+    DeferredToolRequests,
+    DeferredToolResults,
+    UsageLimitExceeded,
+    UsageLimits,
+)
+from pydantic_ai.messages import ModelMessage
+
+from agent import errors
+from agent.calls import UNLIMITED_RETRIES
+from agent.relay import Relay
+
+_agent = Agent[Any, str | DeferredToolRequests](
+    name="assistant",
+    output_type=[str, DeferredToolRequests],
+    retries=UNLIMITED_RETRIES,
+    end_strategy="exhaustive",
+)
+
+
+async def run_loop(
+    relay: Relay,
+    toolsets: Sequence[AbstractToolset[Any]],
+    *,
+    instructions: str,
+    prompts: list[str],
+    thinking: bool | None,
+    max_rounds: int,
+    history: Sequence[ModelMessage] = (),
+    resume: Collection[str] = (),
+) -> list[str]:
+    """Run until the model has answered. Returns the ids of the calls that wait for the user."""
+    # To the library every paused call is "approved": that only lets it enter the tool again.
+    resumed = DeferredToolResults(approvals=dict.fromkeys(resume, True)) if resume else None
+    try:
+        result = await _agent.run(
+            "\n\n".join(prompts),
+            model=relay,
+            model_settings=relay.source.settings(thinking),
+            instructions=instructions,
+            toolsets=toolsets,
+            message_history=history,
+            deferred_tool_results=resumed,
+            usage_limits=UsageLimits(request_limit=max_rounds),
+        )
+    except UsageLimitExceeded:
+        raise errors.TurnFailed(errors.too_many_steps()) from None
+    waiting = result.output.approvals if isinstance(result.output, DeferredToolRequests) else []
+    return [call.tool_call_id for call in waiting]

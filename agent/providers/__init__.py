@@ -1,0 +1,117 @@
+"""Chooses a model from `provider:name`, and tells each provider whether to think."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic_ai.models import Model
+from pydantic_ai.settings import ModelSettings
+
+from agent.errors import ModelNotConfigured
+
+
+class Provider:
+    """A ready-made Pydantic AI model, used as it is."""
+
+    states_finish_reason = False
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.name = model.model_name
+
+    def load(self) -> Model:
+        return self._model
+
+    def model(self) -> Model:
+        return self._model
+
+    def settings(self, thinking: bool | None) -> ModelSettings:
+        return {} if thinking is None else {"thinking": thinking}
+
+    def redact(self, text: str) -> str:
+        return text
+
+
+@dataclass(frozen=True)
+class Service:
+    base_url: str | None
+    key_variable: str | None = None
+    # The request fields that turn thinking on or off; None if the library's own switch is right.
+    switch: Callable[[bool], dict[str, Any]] | None = None
+
+
+def _template_switch(on: bool) -> dict[str, Any]:
+    return {"chat_template_kwargs": {"enable_thinking": on}}
+
+
+SERVICES = {
+    "deepseek": Service(
+        "https://api.deepseek.com/v1",
+        "DEEPSEEK_API_KEY",
+        lambda on: {"thinking": {"type": "enabled" if on else "disabled"}},
+    ),
+    "dashscope": Service(
+        "https://dashscope.aliyuncs.com/compatible-mode/v1",
+        "DASHSCOPE_API_KEY",
+        lambda on: {"enable_thinking": on},
+    ),
+    "ollama": Service(
+        "http://127.0.0.1:11434/v1",
+        switch=lambda on: {"reasoning_effort": "medium" if on else "none"},
+    ),
+    "vllm": Service("http://127.0.0.1:8000/v1", switch=_template_switch),
+    "llamacpp": Service("http://127.0.0.1:8080/v1", switch=_template_switch),
+    # There is no common switch, and strict servers refuse fields that they do not know.
+    "compatible": Service(None, switch=lambda on: {}),
+    "openai": Service("https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "anthropic": Service("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
+}
+
+
+class RemoteProvider(Provider):
+    states_finish_reason = True
+
+    def __init__(self, spec: str, base_url: str = "", api_key: str = "") -> None:
+        kind, _, model_name = spec.replace("：", ":").partition(":")
+        self._kind, self._model_name = kind.strip().lower(), model_name.strip()
+        if self._kind not in SERVICES or not self._model_name:
+            raise ModelNotConfigured(
+                f"CHAT_MODEL is {spec!r}, but must be provider:name, where the provider is one "
+                f"of {', '.join(SERVICES)}."
+            )
+        self.name = f"{self._kind}:{self._model_name}"
+        self._service = service = SERVICES[self._kind]
+        self._base_url = (base_url.strip() or service.base_url or "").rstrip("/")
+        if urlsplit(self._base_url).scheme not in ("http", "https"):
+            raise ModelNotConfigured(f"{self.name} needs CHAT_BASE_URL, as in http://host:port/v1.")
+        self._key = (api_key or os.environ.get(service.key_variable or "", "")).strip()
+        if service.key_variable and not self._key:
+            raise ModelNotConfigured(f"{self.name} needs {service.key_variable} or CHAT_API_KEY.")
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def load(self) -> Model:
+        # Each SDK takes most of a second to import, so only the one in use is loaded.
+        if self._kind == "anthropic":
+            from agent.providers.anthropic import anthropic_model
+
+            return anthropic_model(self._model_name, self._base_url, self._key)
+        from agent.providers.openai import openai_model
+
+        return openai_model(self._kind, self._model_name, self._base_url, self._key)
+
+    def model(self) -> Model:
+        # Its connections belong to one event loop.
+        if self._loop is not (loop := asyncio.get_running_loop()):
+            self._loop, self._model = loop, self.load()
+        return self._model
+
+    def settings(self, thinking: bool | None) -> ModelSettings:
+        if thinking is not None and self._service.switch:
+            return {"extra_body": self._service.switch(thinking)}
+        return super().settings(thinking)
+
+    def redact(self, text: str) -> str:
+        return text.replace(self._key, "[key]") if self._key else text

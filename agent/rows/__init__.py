@@ -1,0 +1,1 @@
+"""How a ModelTool reads a model: matching names, following fields, filtering."""
