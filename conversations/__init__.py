@@ -1,0 +1,1 @@
+"""Stores and serves the turns of an assistant."""

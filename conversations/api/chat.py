@@ -1,0 +1,96 @@
+"""The routes that start a turn."""
+
+from contextlib import aclosing
+from typing import Any
+
+from django.http import HttpResponseBase
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework.request import Request
+
+from conversations import refusals
+from conversations.api import requests, responses
+from conversations.api.base import ChatAPIView, json_response
+from conversations.api.described import described
+from conversations.api.streaming import turn_stream, with_ids
+from conversations.conf import config
+from conversations.db import release_request_thread
+from conversations.dialects import trace
+from conversations.dialects.six_type import SixType
+from conversations.events import Ended
+from conversations.models import Turn
+from conversations.turns.admission import Ask
+from conversations.turns.following import follow
+from conversations.turns.worker import worker
+
+IDEMPOTENCY_KEY = OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER)
+MAX_KEY_LENGTH = 255
+
+
+class TurnView(ChatAPIView):
+    default_timeout = 300
+
+    async def start(self, **fields: Any) -> Turn:
+        key = self.request.headers.get("Idempotency-Key", "").strip()
+        if len(key) > MAX_KEY_LENGTH:
+            problem = _("At most %(limit)d characters.") % {"limit": MAX_KEY_LENGTH}
+            raise refusals.invalid("Idempotency-Key", problem)
+        timeout = config().timeout_seconds or self.default_timeout
+        return await worker().submit(
+            Ask(user=self.user, timeout=timeout, idempotency_key=key, **fields)
+        )
+
+
+class ChatStreamView(TurnView):
+    @described(
+        summary="Start a turn: the six-type stream",
+        request=requests.ChatRequest,
+        parameters=[requests.StreamOptions, IDEMPOTENCY_KEY],
+        responses=responses.EVENT_STREAM | responses.TURN_REFUSED,
+    )
+    async def post(self, request: Request) -> HttpResponseBase:
+        options = self.validated(requests.StreamOptions, request.query_params)
+        fields = self.validated(requests.ChatRequest, self.body)
+        turn = await self.start(plan=options["trace"], **fields)
+        return turn_stream(turn, SixType(turn, **options))
+
+
+class TraceView(TurnView):
+    default_timeout = 120
+
+    async def start_planned(self) -> Turn:
+        fields = self.validated(requests.TraceRequest, self.body)
+        return await self.start(plan=True, **{"thinking": None} | fields)
+
+
+class TraceStreamView(TraceView):
+    @described(
+        summary="Start a turn: the trace stream",
+        request=requests.TraceRequest,
+        parameters=[IDEMPOTENCY_KEY],
+        responses=responses.EVENT_STREAM | responses.TURN_REFUSED,
+    )
+    async def post(self, request: Request) -> HttpResponseBase:
+        turn = await self.start_planned()
+        return turn_stream(turn, trace.Trace(turn))
+
+
+class PlainChatView(TraceView):
+    @described(
+        summary="Run a turn and return its result",
+        request=requests.TraceRequest,
+        parameters=[IDEMPOTENCY_KEY],
+        responses={200: responses.Result, 502: responses.Error, 504: responses.Error}
+        | responses.TURN_REFUSED,
+    )
+    async def post(self, request: Request) -> HttpResponseBase:
+        turn = await self.start_planned()
+        await release_request_thread()
+        async with aclosing(follow(turn)) as batches:
+            [ended] = [
+                e.event async for batch in batches for e in batch if isinstance(e.event, Ended)
+            ]
+        if failure := ended.failure:
+            status = 504 if failure.code == "TIMEOUT" else 502
+            return with_ids(json_response(failure.as_json(), status), turn)
+        return with_ids(json_response(trace.result(turn, ended)), turn)

@@ -1,0 +1,130 @@
+"""A user's own conversations: read, search, rename, archive and rate."""
+
+import unicodedata
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import HttpResponseBase
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework.pagination import CursorPagination
+from rest_framework.request import Request
+
+from agent.record import storable
+from conversations import broadcast, questions, refusals
+from conversations.api import requests, responses
+from conversations.api.base import ChatAPIView, json_response
+from conversations.api.described import described
+from conversations.db import request_threads
+from conversations.models import Conversation, Question, Status, Turn, XiuxianChatMessage
+from conversations.turns.storage import end_abandoned
+from conversations.turns.worker import worker
+
+CURSOR = OpenApiParameter("cursor", str, description="From the `next` of the previous page.")
+
+
+class HistoryView(ChatAPIView):
+    def conversation(self, key: str) -> Conversation:
+        if found := Conversation.objects.filter(user=self.user, key=storable(key)).first():
+            return found
+        raise refusals.not_found()
+
+    def page(self, rows: QuerySet[Any], ordering: str, size: int) -> tuple[list[Any], str | None]:
+        paginator = CursorPagination()
+        paginator.ordering, paginator.page_size = ordering, size
+        return paginator.paginate_queryset(rows, self.request) or [], paginator.get_next_link()
+
+
+class ConversationsView(HistoryView):
+    @described(
+        operation_id="conversations_list",
+        summary="List conversations, the most recently active first",
+        parameters=[requests.ConversationFilter, CURSOR],
+        responses={200: responses.ConversationPage} | responses.refused(),
+    )
+    async def get(self, request: Request) -> HttpResponseBase:
+        wanted = self.validated(requests.ConversationFilter, request.query_params)
+        rows = Conversation.objects.filter(user=self.user, archived=wanted["archived"])
+        for word in wanted.get("search", "").split():
+            rows = rows.filter(_mentions(word) | _mentions(unicodedata.normalize("NFKC", word)))
+        results, next_link = await request_threads.run(self.page, rows, "-updated_at", 30)
+        return json_response(
+            responses.ConversationPage({"results": results, "next": next_link}).data
+        )
+
+
+def _mentions(word: str) -> Q:
+    said = XiuxianChatMessage.objects.filter(conversation=OuterRef("pk"), content__icontains=word)
+    return Q(title__icontains=word) | Q(Exists(said))
+
+
+class ConversationView(HistoryView):
+    @described(
+        summary="Read a conversation",
+        responses={200: responses.ConversationSummary} | responses.refused(),
+    )
+    async def get(self, request: Request, key: str) -> HttpResponseBase:
+        conversation = await request_threads.run(self.conversation, key)
+        return json_response(responses.ConversationSummary(conversation).data)
+
+    @described(
+        summary="Rename or archive a conversation",
+        description="Archiving stops its turn and closes its question.",
+        request=requests.ConversationChange,
+        responses={200: responses.ConversationSummary} | responses.refused(),
+    )
+    async def patch(self, request: Request, key: str) -> HttpResponseBase:
+        changes = self.validated(requests.ConversationChange, self.body)
+        conversation, running = await request_threads.run(self._change, key, changes)
+        for turn_id in running:
+            await worker().stop(turn_id)
+        broadcast.conversation_changed(conversation)
+        return json_response(responses.ConversationSummary(conversation).data)
+
+    @transaction.atomic
+    def _change(self, key: str, changes: dict[str, Any]) -> tuple[Conversation, list[Any]]:
+        Conversation.objects.filter(pk=self.conversation(key).pk).update(**changes)
+        conversation = self.conversation(key)
+        if not changes.get("archived"):
+            return conversation, []
+        for question in conversation.questions.filter(state=Question.State.OPEN):
+            questions.close(question, Question.State.ARCHIVED)
+        running = conversation.turns.filter(status=Status.RUNNING)
+        return conversation, list(running.values_list("pk", flat=True))
+
+
+class MessagesView(HistoryView):
+    @described(
+        summary="List messages: the newest page first, and the oldest first within a page",
+        parameters=[requests.MessageOptions, CURSOR],
+        responses={200: responses.MessagePage} | responses.refused(),
+    )
+    async def get(self, request: Request, key: str) -> HttpResponseBase:
+        options = self.validated(requests.MessageOptions, request.query_params)
+        return json_response(await request_threads.run(self._read, key, options))
+
+    def _read(self, key: str, options: dict[str, Any]) -> Any:
+        conversation = self.conversation(key)
+        end_abandoned(Turn.objects.filter(conversation=conversation))
+        results, next_link = self.page(conversation.messages.all(), "-id", 50)
+        page = {"results": results[::-1], "next": next_link}
+        return responses.MessagePage(page, context=options).data
+
+
+class FeedbackView(HistoryView):
+    @described(
+        summary="Rate an answer",
+        request=requests.Feedback,
+        responses={200: responses.Message} | responses.refused(),
+    )
+    async def put(self, request: Request, key: str, message_id: int) -> HttpResponseBase:
+        feedback = self.validated(requests.Feedback, self.body)
+        return json_response(await request_threads.run(self._rate, key, message_id, feedback))
+
+    def _rate(self, key: str, message_id: int, feedback: dict[str, Any]) -> Any:
+        answers = self.conversation(key).messages.filter(role=XiuxianChatMessage.Role.ASSISTANT)
+        answer = answers.filter(pk=message_id)
+        rating, comment = feedback.get("rating", ""), feedback.get("comment", "")
+        if not answer.update(rating=rating, rating_comment=comment):
+            raise refusals.not_found()
+        return responses.Message(answer.get()).data

@@ -1,0 +1,78 @@
+"""What clients may send. `null` and "" are dropped before these see it."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+from rest_framework import serializers as s
+
+from conversations.models import TITLE_LENGTH, XiuxianChatMessage
+from conversations.refusals import Refusal
+
+MAX_MESSAGE_LENGTH = 32_000
+KEY_PATTERN = r"^(?!\.+\Z)[A-Za-z0-9._~-]{1,64}\Z"
+
+
+class TurnRequest(s.Serializer[Any]):
+    message = s.CharField(
+        required=False, trim_whitespace=False, help_text="Optional with selectedId."
+    )
+    selectedId = s.CharField(source="selected_id", required=False, trim_whitespace=False)
+    confirmationId = s.CharField(source="confirmation_id", required=False)
+    enableThinking = s.BooleanField(source="thinking", required=False)
+    resumable = s.BooleanField(required=False)
+    mockUserId = s.CharField(required=False, help_text="In the demo only.")
+
+    def validate_message(self, message: str) -> str:
+        if len(message) > MAX_MESSAGE_LENGTH:
+            text = _("The message is longer than %(limit)d characters.")
+            raise Refusal("TOO_LARGE", text % {"limit": MAX_MESSAGE_LENGTH})
+        return message if message.strip() else ""
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not (attrs.get("message") or attrs.get("selected_id")):
+            raise s.ValidationError({"message": _("A message or a selectedId is needed.")})
+        attrs.pop("mockUserId", None)
+        return attrs
+
+
+class ChatRequest(TurnRequest):
+    conversationId = s.CharField(source="conversation_key", required=False)
+
+
+class TraceRequest(TurnRequest):
+    sessionId = s.RegexField(KEY_PATTERN, source="conversation_key", required=False)
+    conversationId = s.CharField(
+        required=False, help_text="Another name for an existing sessionId."
+    )
+    topicId = s.CharField(source="topic_id", required=False, max_length=128)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        attrs["may_invent_key"] = "conversation_key" in attrs
+        attrs.setdefault("conversation_key", attrs.pop("conversationId", None))
+        return super().validate(attrs)
+
+
+class StreamOptions(s.Serializer[Any]):
+    html = s.BooleanField(default=False, help_text="Add rendered Markdown.")
+    trace = s.BooleanField(default=False, help_text="Plan first, and report each finished step.")
+
+
+class MessageOptions(s.Serializer[Any]):
+    html = s.BooleanField(default=False, help_text="Add rendered Markdown.")
+
+
+class ConversationFilter(s.Serializer[Any]):
+    search = s.CharField(required=False, max_length=200, help_text="In titles and messages.")
+    archived = s.BooleanField(default=False)
+
+
+class ConversationChange(s.Serializer[Any]):
+    title = s.CharField(required=False, max_length=TITLE_LENGTH)
+    archived = s.BooleanField(required=False)
+
+
+class Feedback(s.Serializer[Any]):
+    rating = s.ChoiceField(
+        XiuxianChatMessage.Rating.values, required=False, help_text="Omit to withdraw it."
+    )
+    comment = s.CharField(required=False, max_length=2000)

@@ -1,0 +1,67 @@
+"""Routes about the service itself. They need no login and tell nothing about any user."""
+
+import asyncio
+from collections.abc import Awaitable
+from typing import Any
+
+from django.db import connection
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import reverse
+from django.views.decorators.http import require_GET
+from drf_spectacular.authentication import SessionScheme
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.settings import patched_settings
+from rest_framework.request import Request
+
+from conversations.api import responses
+from conversations.api.base import ChatAPIView, json_response
+from conversations.api.described import described
+from conversations.db import request_threads
+from conversations.models import Status
+from conversations.turns.worker import worker
+
+HEALTH_SECONDS = 3
+
+
+class HealthView(ChatAPIView):
+    def _receive(self, request: Request) -> None:
+        """Anyone may ask."""
+
+    @described(summary="Health", auth=[], responses={200: responses.Health, 503: responses.Health})
+    async def get(self, request: Request) -> HttpResponseBase:
+        database, log = await asyncio.gather(
+            _answers(request_threads.run(_ping_database)), _answers(worker().log.ping())
+        )
+        health = {"database": database, "eventLog": log, "runningTurns": len(worker().turns)}
+        return json_response(health, 200 if database and log else 503)
+
+
+def _ping_database() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+
+
+async def _answers(ping: Awaitable[Any]) -> bool:
+    try:
+        await asyncio.wait_for(ping, HEALTH_SECONDS)
+    except Exception:
+        return False
+    return True
+
+
+class _Session(SessionScheme):  # type: ignore[no-untyped-call]
+    target_class = "conversations.api.callers.SessionAuthentication"
+    name = "chatSession"
+
+
+@require_GET
+def schema(request: HttpRequest) -> HttpResponseBase:
+    options = {
+        "TITLE": "xiuxian-chat",
+        "VERSION": "1",
+        "SERVERS": [{"url": reverse("conversations:page").rstrip("/") or "/"}],
+        "ENUM_NAME_OVERRIDES": {"Status": Status.values},
+    }
+    with patched_settings(options):
+        generator = SchemaGenerator(urlconf="conversations.urls")  # type: ignore[no-untyped-call]
+        return json_response(generator.get_schema(public=True))  # type: ignore[no-untyped-call]

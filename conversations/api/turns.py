@@ -1,0 +1,76 @@
+"""The routes that rejoin or stop a turn."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse, HttpResponseBase
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework.request import Request
+
+from conversations import refusals
+from conversations.api import requests, responses
+from conversations.api.base import ChatAPIView, json_response
+from conversations.api.described import described
+from conversations.api.streaming import turn_stream
+from conversations.db import request_threads
+from conversations.dialects import Dialect
+from conversations.dialects.six_type import SixType
+from conversations.dialects.trace import Trace
+from conversations.models import Turn
+from conversations.turns.following import has_read_everything
+from conversations.turns.worker import worker
+
+LAST_EVENT_ID = OpenApiParameter("Last-Event-ID", int, OpenApiParameter.HEADER)
+REJOINED = responses.EVENT_STREAM | {204: None} | responses.refused()
+
+
+def _own_turn(user: Any, turn_id: str) -> Turn:
+    turns = Turn.objects.select_related("conversation").defer("transcript")
+    try:
+        return turns.get(user=user, pk=turn_id)
+    except (Turn.DoesNotExist, ValidationError):
+        raise refusals.not_found() from None
+
+
+class RejoinView(ChatAPIView):
+    async def rejoin(self, turn: Turn, dialect: Dialect) -> HttpResponseBase:
+        try:
+            after = int(self.request.headers.get("Last-Event-ID") or -1)
+        except ValueError:
+            raise refusals.invalid("Last-Event-ID", _("A whole number is expected.")) from None
+        if await request_threads.run(has_read_everything, turn, after):
+            return HttpResponse(status=204)
+        return turn_stream(turn, dialect, after)
+
+
+class RejoinChatView(RejoinView):
+    @described(
+        summary="Rejoin a turn: the six-type stream",
+        parameters=[requests.StreamOptions, LAST_EVENT_ID],
+        responses=REJOINED,
+    )
+    async def get(self, request: Request, turn_id: str) -> HttpResponseBase:
+        options = self.validated(requests.StreamOptions, request.query_params)
+        turn = await request_threads.run(_own_turn, self.user, turn_id)
+        return await self.rejoin(turn, SixType(turn, **options))
+
+
+class RejoinTraceView(RejoinView):
+    @described(
+        summary="Rejoin a turn: the trace stream", parameters=[LAST_EVENT_ID], responses=REJOINED
+    )
+    async def get(self, request: Request, turn_id: str) -> HttpResponseBase:
+        turn = await request_threads.run(_own_turn, self.user, turn_id)
+        return await self.rejoin(turn, Trace(turn))
+
+
+class StopView(ChatAPIView):
+    @described(
+        summary="Stop a turn",
+        request=None,
+        responses={200: responses.Stopped} | responses.refused(),
+    )
+    async def post(self, request: Request, turn_id: str) -> HttpResponseBase:
+        turn = await request_threads.run(_own_turn, self.user, turn_id)
+        return json_response({"turnId": turn.pk, "status": await worker().stop(turn.pk)})

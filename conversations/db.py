@@ -1,0 +1,29 @@
+"""The threads on which this app reaches the database."""
+
+from asgiref.sync import SyncToAsync, sync_to_async
+from django.db import connections
+
+from agent.db import Threads
+
+request_threads = Threads("chat-request", 4)
+# Apart from the above, so that a burst of requests cannot hold up the turns that are running.
+storage_threads = Threads("chat-storage", 2)
+
+
+def _close_connections() -> None:
+    for connection in connections.all(initialized_only=True):
+        if not connection.in_atomic_block:
+            connection.close()
+
+
+async def release_request_thread() -> None:
+    """Give back the thread that Django keeps for a request, and any connection opened on it.
+
+    Otherwise each open stream holds both. Django starts another thread when it next needs one.
+    """
+    context = SyncToAsync.thread_sensitive_context.get(None)
+    if context is None:
+        await sync_to_async(_close_connections)()
+    elif executor := SyncToAsync.context_to_thread_executor.pop(context, None):
+        executor.submit(_close_connections)
+        executor.shutdown(wait=False)

@@ -1,0 +1,15 @@
+"""Each dialect maps a turn's events to the frames that one kind of client reads."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+from conversations.events import Entry
+
+# The `event:` name, if the dialect has names, and the `data:`.
+Frame = tuple[str | None, dict[str, Any]]
+
+
+class Dialect(Protocol):
+    """Sees every entry of one turn, in order."""
+
+    def frames(self, entry: Entry) -> Iterator[Frame]: ...

@@ -1,0 +1,88 @@
+"""AG-UI 1.0, with our questions as its interrupts."""
+
+import json
+from collections.abc import Iterator
+
+from ag_ui import core as ag
+
+from agent.events import Planned, PlanThinking, Progress, Step, Stepped, SubStepped, Text, Thinking
+from conversations.dialects import Frame
+from conversations.events import Asked, Confirmation, Ended, Entry, Started
+from conversations.models import Turn
+
+
+class AgUi:
+    """Uses the chunk events, whose messages the client opens and closes by itself."""
+
+    def __init__(self, turn: Turn, run_id: str) -> None:
+        self._turn = turn
+        self._run_id = run_id
+        self._message = ("", "")
+
+    def frames(self, entry: Entry) -> Iterator[Frame]:
+        for event in self._map(entry):
+            yield None, event.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+    def _map(self, entry: Entry) -> Iterator[ag.BaseEvent]:
+        event = entry.event
+        if event.type != self._message[0]:  # pieces in a row belong to one message
+            self._message = (event.type, f"{self._turn.pk}-{entry.seq}")
+        message_id, own_id = self._message[1], f"{self._turn.pk}-{entry.seq}"
+        thread_id = self._turn.conversation.key
+        match event:
+            case Started():
+                yield ag.RunStartedEvent(thread_id=thread_id, run_id=self._run_id)
+            case Text():
+                yield _say(own_id if event.replace else message_id, event.content)
+            case Thinking() | PlanThinking():
+                yield ag.ReasoningMessageChunkEvent(message_id=message_id, delta=event.content)
+            case Progress() | Planned() | SubStepped():
+                yield ag.CustomEvent(name=event.type, value=event.as_json())
+            case Stepped():
+                yield from _tool_call(own_id, event.step)
+            case Asked():
+                yield _say(own_id, event.confirmation.as_text())
+            case Ended(failure=failure) if failure:
+                yield ag.RunErrorEvent(message=failure.message, code=failure.code)
+            case Ended():
+                yield ag.RunFinishedEvent(
+                    thread_id=thread_id, run_id=self._run_id, outcome=_outcome(event)
+                )
+
+
+def _say(message_id: str, text: str) -> ag.BaseEvent:
+    return ag.TextMessageChunkEvent(message_id=message_id, role="assistant", delta=text)
+
+
+def _tool_call(call_id: str, step: Step) -> Iterator[ag.BaseEvent]:
+    arguments = json.dumps(step.tool_input, ensure_ascii=False)
+    yield ag.ToolCallChunkEvent(
+        tool_call_id=call_id, tool_call_name=step.tool_name, delta=arguments
+    )
+    yield ag.ToolCallResultEvent(
+        message_id=f"{call_id}-result", tool_call_id=call_id, content=step.tool_output, role="tool"
+    )
+
+
+def _outcome(ended: Ended) -> ag.RunFinishedOutcome:
+    if ended.confirmation:
+        return ag.RunFinishedInterruptOutcome(interrupts=[_interrupt(ended.confirmation)])
+    if ended.status == "stopped":
+        return ag.RunFinishedCancelledOutcome()
+    return ag.RunFinishedSuccessOutcome()
+
+
+def _interrupt(question: Confirmation) -> ag.Interrupt:
+    options = [{"const": c.id, "title": c.label} for c in question.candidates]
+    return ag.Interrupt(
+        id=question.confirmation_id,
+        reason="confirmation" if question.kind == "approval" else "input_required",
+        message=question.question,
+        response_schema={
+            "type": "object",
+            "properties": {"selectedId": {"type": "string", "oneOf": options}},
+            "required": ["selectedId"],
+        },
+        expires_at=question.expires_at.isoformat() if question.expires_at else None,
+        metadata=question.as_json(),
+    )

@@ -1,0 +1,65 @@
+"""CONTENT, THINKING, PROGRESS, CONFIRMATION, ERROR and DONE."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from agent.events import Planned, PlanThinking, Progress, Stepped, SubStepped, Text, Thinking
+from conversations.dialects import Frame
+from conversations.events import Asked, Ended, Entry, Event, Failed
+from conversations.markdown import MarkdownStream
+from conversations.models import Turn
+
+
+class SixType:
+    """`html` adds rendered Markdown to the answer, and `trace` adds each finished step."""
+
+    def __init__(self, turn: Turn, *, html: bool = False, trace: bool = False) -> None:
+        self._ids = {"conversationId": turn.conversation.key, "turnId": str(turn.pk)}
+        self._markdown = MarkdownStream() if html else None
+        self._trace = trace
+
+    def frames(self, entry: Entry) -> Iterator[Frame]:
+        if mapped := self._map(entry.event):
+            kind, content, fields = mapped
+            yield kind, {"type": kind, **self._ids, "seq": entry.seq, "content": content, **fields}
+
+    def _map(self, event: Event) -> tuple[str, str, dict[str, Any]] | None:
+        match event:
+            case Text():
+                fields: dict[str, Any] = {"replace": True} if event.replace else {}
+                return "CONTENT", event.content, fields | self._rendered(event)
+            case Thinking() | PlanThinking():
+                return "THINKING", event.content, {}
+            case Progress():
+                return "PROGRESS", event.content, {"tool": event.tool}
+            case Planned():
+                return (
+                    "PROGRESS",
+                    event.plan.summary,
+                    {"tool": "plan", "plan": event.plan.as_json()},
+                )
+            case SubStepped():
+                line = f"{event.sub_agent_type}: {event.step.tool_name}"
+                detail = {"subStep": event.step.as_json()} if self._trace else {}
+                return "PROGRESS", line, {"tool": event.parent_tool_name} | detail
+            case Stepped() if self._trace:
+                return "PROGRESS", "", {"tool": event.step.tool_name, "step": event.step.as_json()}
+            case Asked():
+                question = event.confirmation.as_json()
+                return "CONFIRMATION", question.pop("question"), question
+            case Failed():
+                failure = event.failure.as_json()
+                return "ERROR", failure.pop("message"), failure
+            case Ended():
+                fields = {"status": event.status, "messageId": event.message_id}
+                fields["usage"] = event.usage.as_json()
+                fields |= {"write": event.write.as_json()} if event.write else {}
+                fields |= {"html": self._markdown.finish()} if self._markdown else {}
+                return "DONE", "", fields
+        return None
+
+    def _rendered(self, text: Text) -> dict[str, Any]:
+        if self._markdown and text.replace:
+            self._markdown = MarkdownStream()
+        html = self._markdown.feed(text.content) if self._markdown else None
+        return {"html": html} if html else {}

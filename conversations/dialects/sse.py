@@ -1,0 +1,37 @@
+"""Frames as server-sent events."""
+
+import json
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+from conversations.conf import config
+from conversations.dialects import Dialect
+from conversations.models import Turn
+from conversations.turns.following import follow
+
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def encode(name: str | None, seq: int, data: dict[str, Any]) -> str:
+    text = _to_json(data)
+    for separator in "\u2028\u2029\x85":  # many clients split lines at these too
+        if separator in text:
+            text = text.replace(separator, f"\\u{ord(separator):04x}")
+    return f"event: {name}\nid: {seq}\ndata: {text}\n\n" if name else f"data: {text}\n\n"
+
+
+async def stream(turn: Turn, dialect: Dialect, after: int = -1) -> AsyncGenerator[bytes]:
+    sent_at = float("-inf")  # so the headers go out at once, with a comment if need be
+    async with aclosing(follow(turn)) as batches:
+        async for entries in batches:
+            text = "".join(
+                encode(name, entry.seq, data)
+                for entry in entries
+                for name, data in dialect.frames(entry)
+                if entry.seq > after
+            )
+            if text or time.monotonic() - sent_at >= config().heartbeat_seconds:
+                sent_at = time.monotonic()
+                yield (text or ": waiting\n\n").encode()

@@ -1,0 +1,72 @@
+"""The inside of a turn: plan, steps and sub-agents, in one envelope."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from agent.events import Planned, PlanThinking, Stepped, SubStepped, Text, Thinking
+from conversations.dialects import Frame
+from conversations.events import Ended, Entry, Event, Started
+from conversations.models import Turn
+
+
+class Trace:
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._session_id = turn.conversation.key
+        self._lengths = Counter[str]()
+
+    def frames(self, entry: Entry) -> Iterator[Frame]:
+        if mapped := self._map(entry.event):
+            name, data = mapped
+            time = entry.time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+            envelope = {"event": name, "sessionId": self._session_id, "seq": entry.seq}
+            yield name, envelope | {"timestamp": time, "data": data}
+
+    def _map(self, event: Event) -> tuple[str, dict[str, Any]] | None:
+        match event:
+            case Started():
+                return "connected", {"sessionId": self._session_id, "streamId": str(self._turn.pk)}
+            case Text(replace=True):
+                whole = {"content": event.content, "accumulatedLength": len(event.content)}
+                return "token", whole | {"replace": True}
+            case Text() | Thinking() | PlanThinking():
+                name = "token" if isinstance(event, Text) else event.type
+                self._lengths[name] += len(event.content)
+                return name, {"content": event.content, "accumulatedLength": self._lengths[name]}
+            case Planned():
+                return "plan", event.plan.as_json()
+            case Stepped():
+                return "step", event.step.as_json()
+            case SubStepped():
+                return "sub_progress", {
+                    "parentToolName": event.parent_tool_name,
+                    "subAgentType": event.sub_agent_type,
+                    "subStep": event.step.step_number,
+                    "currentTool": event.step.tool_name,
+                    "step": event.step.as_json(),
+                }
+            case Ended(failure=None):
+                return "done", result(self._turn, event)
+            case Ended(failure=failure) if failure:
+                return "error", failure.as_json()
+        return None
+
+
+def result(turn: Turn, ended: Ended) -> dict[str, Any]:
+    data = {
+        "sessionId": turn.conversation.key,
+        "answer": ended.answer,
+        "steps": [step.as_json() for step in ended.steps],
+        "totalSteps": len(ended.steps),
+        "planSummary": ended.plan_summary,
+        "durationMs": ended.duration_ms,
+        "model": ended.model,
+        "status": ended.status,
+        "messageId": ended.message_id,
+        "usage": ended.usage.as_json(),
+    }
+    if question := ended.confirmation:
+        data["answer"] = f"{ended.answer}\n\n{question.as_text()}".lstrip()
+        data["confirmation"] = question.as_json() | {"content": question.question}
+    return data | ({"write": ended.write.as_json()} if ended.write else {})

@@ -1,0 +1,192 @@
+"""The chat tables. docs/storage.md describes the JSON that they hold."""
+
+import uuid
+from typing import Any
+
+from django.conf import settings
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+TITLE_LENGTH = 100
+
+
+class ReadableJSON(DjangoJSONEncoder):
+    """Stores Chinese as Chinese, so that SQLite shows and searches it as PostgreSQL does."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.ensure_ascii = False
+
+
+def new_key() -> str:
+    return str(uuid.uuid4())
+
+
+class Status(models.TextChoices):
+    RUNNING = "running", _("running")
+    COMPLETED = "completed", _("completed")
+    AWAITING_INPUT = "awaiting_input", _("asked a question")
+    STOPPED = "stopped", _("stopped")
+    FAILED = "failed", _("failed")
+    INTERRUPTED = "interrupted", _("interrupted")
+
+
+class Conversation(models.Model):
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", verbose_name=_("owner")
+    )
+    # The id that clients see. They may invent one, so it is unique only for its user.
+    key = models.CharField(_("conversation id"), max_length=64, default=new_key)
+    title = models.CharField(_("title"), max_length=TITLE_LENGTH)
+    topic_id = models.CharField(_("topic"), max_length=128, blank=True)
+    archived = models.BooleanField(_("archived"), default=False)
+    created_at = models.DateTimeField(_("started"), default=timezone.now)
+    updated_at = models.DateTimeField(_("last activity"), default=timezone.now, db_index=True)
+    reviewed = models.BooleanField(_("reviewed"), default=False)
+    flagged = models.BooleanField(_("flagged"), default=False)
+    review_note = models.TextField(_("note"), blank=True)
+
+    class Meta:
+        verbose_name = _("conversation")
+        verbose_name_plural = _("conversations")
+        constraints = [models.UniqueConstraint(fields=["user", "key"], name="chat_key_per_user")]
+        indexes = [models.Index(fields=["user", "-updated_at"], name="chat_recent_per_user")]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class XiuxianChatMessage(models.Model):
+    class Role(models.TextChoices):
+        USER = "user", _("user")
+        ASSISTANT = "assistant", _("assistant")
+
+    class Rating(models.TextChoices):
+        UP = "up", _("thumbs up")
+        DOWN = "down", _("thumbs down")
+
+    conversation = models.ForeignKey(
+        Conversation,
+        models.CASCADE,
+        related_name="messages",
+        db_index=False,
+        verbose_name=_("conversation"),
+    )
+    role = models.CharField(_("role"), max_length=16, choices=Role)
+    content = models.TextField(_("content"), blank=True)
+    status = models.CharField(_("status"), max_length=16, choices=Status, default=Status.COMPLETED)
+    metadata = models.JSONField(_("metadata"), default=dict, encoder=ReadableJSON)
+    created_at = models.DateTimeField(_("time"), default=timezone.now)
+    rating = models.CharField(_("feedback"), max_length=4, choices=Rating, blank=True)
+    rating_comment = models.TextField(_("feedback comment"), blank=True)
+
+    class Meta:
+        verbose_name = _("message")
+        verbose_name_plural = _("messages")
+        indexes = [models.Index(fields=["conversation", "id"], name="chat_message_order")]
+
+    def __str__(self) -> str:
+        return str(self.content or self.metadata.get("question", ""))[:TITLE_LENGTH]
+
+
+class Turn(models.Model):
+    """One request and its answer: who runs it, what it cost, and what the model must remember."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="turns", db_index=False
+    )
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False
+    )
+    prompt = models.OneToOneField(XiuxianChatMessage, models.CASCADE, related_name="+")
+    answer = models.OneToOneField(XiuxianChatMessage, models.CASCADE, related_name="turn")
+    status = models.CharField(max_length=16, choices=Status, default=Status.RUNNING)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    request_digest = models.CharField(max_length=64, blank=True)
+    renewed_at = models.DateTimeField(help_text="When its worker last showed that it is alive.")
+    read_at = models.DateTimeField(null=True, help_text="When another worker last had a reader.")
+    stop_requested = models.BooleanField(default=False)
+    last_seq = models.PositiveIntegerField(null=True)
+
+    transcript = models.JSONField(default=dict, encoder=ReadableJSON)
+    write = models.JSONField(null=True, encoder=ReadableJSON)
+
+    model = models.CharField(_("model"), max_length=200, blank=True)
+    first_token_ms = models.PositiveIntegerField(null=True)
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(
+                fields=["conversation"],
+                condition=models.Q(status="running"),
+                name="chat_one_running_turn",
+            ),
+            models.UniqueConstraint(
+                fields=["user", "idempotency_key"],
+                condition=models.Q(idempotency_key__gt=""),
+                name="chat_idempotency_key_per_user",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["conversation", "answer"], name="chat_turn_order"),
+            models.Index(fields=["user", "created_at"], name="chat_turns_per_user"),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+
+class Question(models.Model):
+    """Cards that ended a turn, with the paused tool calls that an answer continues."""
+
+    class State(models.TextChoices):
+        OPEN = "open", _("open")
+        ANSWERED = "answered", _("answered")
+        SUPERSEDED = "superseded", _("superseded")
+        EXPIRED = "expired", _("expired")
+        OUTDATED = "outdated", _("the record changed")
+        ARCHIVED = "archived", _("archived")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="questions")
+    message = models.OneToOneField(XiuxianChatMessage, models.CASCADE, related_name="question")
+    state = models.CharField(max_length=16, choices=State, default=State.OPEN)
+    query = models.CharField(max_length=200, blank=True, help_text="The ambiguous name, folded.")
+    paused = models.JSONField(encoder=ReadableJSON)
+    first_message_id = models.BigIntegerField(help_text="Where this run of questions began.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(
+                fields=["conversation"],
+                condition=models.Q(state="open"),
+                name="chat_one_open_question",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+
+class Offer(models.Model):
+    """One candidate of a question, so that an id leads back to the question that offered it."""
+
+    question = models.ForeignKey(Question, models.CASCADE, related_name="offers")
+    candidate_id = models.TextField(db_index=True)
+    label = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.label

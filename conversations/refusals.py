@@ -1,0 +1,43 @@
+"""Why a request was refused before anything was stored."""
+
+from django.utils.translation import gettext as _
+
+STATUSES = {
+    "INVALID_REQUEST": 400,
+    "INVALID_SELECTION": 400,
+    "UNAUTHENTICATED": 401,
+    "CSRF_FAILED": 403,
+    "MOCK_USER_DISABLED": 403,
+    "NOT_FOUND": 404,
+    "METHOD_NOT_ALLOWED": 405,
+    "TURN_IN_PROGRESS": 409,
+    "QUESTION_CLOSED": 409,
+    "IDEMPOTENCY_CONFLICT": 409,
+    "TOO_LARGE": 413,
+    "UNSUPPORTED_MEDIA_TYPE": 415,
+    "RATE_LIMITED": 429,
+    "INTERNAL_ERROR": 500,
+    "CAPACITY_EXCEEDED": 503,
+}
+
+
+class Refusal(Exception):
+    def __init__(self, code: str, message: str, *, retry_after: int | None = None) -> None:
+        super().__init__(code)
+        self.code = code
+        self.status = STATUSES[code]
+        self.message = message
+        self.retry_after = retry_after
+
+
+def not_found() -> Refusal:
+    return Refusal("NOT_FOUND", _("There is no such conversation or turn."))
+
+
+def invalid(field: str, problem: str) -> Refusal:
+    return Refusal("INVALID_REQUEST", f"{field}: {problem}")
+
+
+def busy() -> Refusal:
+    message = _("The server is busy. Please try again shortly.")
+    return Refusal("CAPACITY_EXCEEDED", message, retry_after=5)

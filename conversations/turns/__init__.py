@@ -1,0 +1,1 @@
+"""A turn's life: admitted, run, logged, followed and ended."""

@@ -1,0 +1,133 @@
+"""Saves running turns and ends them. Each write holds only while the turn is still `running`.
+
+Locks are taken in one order: conversation, turn, message.
+"""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from agent import errors
+from agent.events import Text, Write
+from agent.questions import Paused
+from conversations import questions
+from conversations.conf import config
+from conversations.events import Event, ending
+from conversations.models import Conversation, Question, Status, Turn, XiuxianChatMessage
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A turn so far. A part that is None has not changed since it was last saved."""
+
+    turn: Turn
+    content: str
+    metadata: dict[str, Any] | None
+    transcript: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    content: str
+    metadata: dict[str, Any]
+    transcript: dict[str, Any]
+    next_seq: int | None = None
+    paused: Paused | None = None
+    first_message_id: int = 0
+    typed_choice: tuple[Question, str] | None = None
+
+
+def _running(*turn_ids: Any) -> QuerySet[Turn]:
+    return Turn.objects.filter(pk__in=turn_ids, status=Status.RUNNING)
+
+
+def checkpoint(turn_ids: list[str], snapshots: list[Snapshot]) -> set[str]:
+    """Renew the leases and save the progress. Returns the turns that may go on."""
+    with transaction.atomic():
+        _running(*turn_ids).update(renewed_at=Now())
+        for snapshot in snapshots:
+            if snapshot.transcript is not None:
+                _running(snapshot.turn.pk).update(transcript=snapshot.transcript)
+            metadata = {} if snapshot.metadata is None else {"metadata": snapshot.metadata}
+            XiuxianChatMessage.objects.filter(
+                pk=snapshot.turn.answer_id, status=Status.RUNNING
+            ).update(content=snapshot.content, **metadata)
+    wanted = _running(*turn_ids).filter(stop_requested=False)
+    return {str(turn_id) for turn_id in wanted.values_list("pk", flat=True)}
+
+
+def record_write(turn: Turn, write: Write) -> None:
+    """Runs inside the write's transaction, and undoes it if the turn was given up meanwhile."""
+    if not _running(turn.pk).filter(write__isnull=True).update(write=write.as_json()):
+        raise RuntimeError("The turn is over, or has made its approved change already.")
+
+
+def is_read_elsewhere(turn: Turn, within: float) -> bool:
+    return _running(turn.pk).filter(read_at__gt=Now() - timedelta(seconds=within)).exists()
+
+
+def end(turn: Turn, outcome: Outcome) -> list[Event] | None:
+    """Store how the turn ended. Returns its closing events, or None if it had ended already."""
+    with transaction.atomic():
+        Conversation.objects.filter(pk=turn.conversation_id).update(updated_at=timezone.now())
+        writes = list(_running(turn.pk).select_for_update().values_list("write", flat=True))
+        if not writes:
+            return None
+        metadata = with_write(outcome.metadata, writes[0])
+        if outcome.paused:
+            metadata |= questions.open_question(turn, outcome.paused, outcome.first_message_id)
+        if outcome.typed_choice:
+            questions.record_typed_choice(*outcome.typed_choice)
+        closing = ending(turn.answer_id, outcome.status, outcome.content, metadata)
+        usage = metadata.get("usage", {})
+        Turn.objects.filter(pk=turn.pk).update(
+            status=outcome.status,
+            transcript=outcome.transcript,
+            last_seq=None if outcome.next_seq is None else outcome.next_seq + len(closing) - 1,
+            first_token_ms=metadata.get("firstTokenMs"),
+            input_tokens=usage.get("inputTokens", 0),
+            output_tokens=usage.get("outputTokens", 0),
+        )
+        XiuxianChatMessage.objects.filter(pk=turn.answer_id).update(
+            status=outcome.status, content=outcome.content, metadata=metadata
+        )
+    return closing
+
+
+def with_write(metadata: dict[str, Any], write: dict[str, Any] | None) -> dict[str, Any]:
+    """An error must never hide that the approved change went through."""
+    if not write:
+        return dict(metadata)
+    metadata = metadata | {"write": write}
+    if error := metadata.get("error"):
+        note = _("The approved change was made: %(output)s") % {"output": write["output"][:200]}
+        metadata["error"] = error | {"message": f"{error['message']} {note}"}
+    return metadata
+
+
+def end_abandoned(turns: QuerySet[Turn]) -> int:
+    """Mark as interrupted those of `turns` whose worker has died. Anyone who looks may do so."""
+    lease = timedelta(seconds=config().lease_seconds)
+    abandoned = turns.filter(status=Status.RUNNING, renewed_at__lt=Now() - lease)
+    ended = list(abandoned.select_related("answer").order_by("conversation_id"))
+    for turn in ended:
+        with translation.override(turn.answer.metadata["language"]):
+            metadata = turn.answer.metadata | {"error": errors.interrupted().as_json()}
+            end(turn, Outcome(Status.INTERRUPTED, turn.answer.content, metadata, turn.transcript))
+    return len(ended)
+
+
+def stored_events(turn_id: Any) -> list[Event]:
+    """A finished turn without its event log: the whole answer at once, then the ending."""
+    message = XiuxianChatMessage.objects.filter(turn=turn_id).first()
+    if message is None:  # deleted while it ran
+        return ending(0, Status.STOPPED, "", {})
+    closing = ending(message.pk, message.status, message.content, message.metadata)
+    return [Text(content=message.content, replace=True), *closing]
