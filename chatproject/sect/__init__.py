@@ -1,0 +1,1 @@
+"""The sample app: a sect of cultivators (修士)."""

@@ -1,0 +1,25 @@
+"""The accounts that the demo lets anyone use."""
+
+from django.contrib.auth.models import Permission, User
+
+# Each is the cultivator with that id: the sect master first, then an outer disciple.
+ACCOUNTS = {
+    "U001": ("玄清子·宗主", ["view_secret_peak", "change_cultivator"]),
+    "U002": ("林小满·外门弟子", []),
+}
+
+
+def create_sample_accounts() -> None:
+    for username, (name, codenames) in ACCOUNTS.items():
+        if not User.objects.filter(username=username).exists():
+            user = User.objects.create_user(username, first_name=name)
+            user.user_permissions.set(
+                Permission.objects.filter(content_type__app_label="sect", codename__in=codenames)
+            )
+
+
+def sample_accounts() -> dict[str, User]:
+    users = User.objects.filter(
+        username__in=ACCOUNTS, is_active=True, is_staff=False, is_superuser=False
+    )
+    return {user.username: user for user in users.order_by("username")}

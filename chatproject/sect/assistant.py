@@ -1,0 +1,81 @@
+"""The sect's assistant: all that a project has to write."""
+
+from typing import Annotated, Any
+
+from django.db.models import Q
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from agent import Assistant, ModelTool, SubAgent, ToolFailed, XiuxianAgentContext, tool
+from chatproject.sect.models import Cultivator, Peak, Scroll
+from chatproject.sect.rules.model import RESEARCH_INSTRUCTIONS, rule_model
+
+peaks = ModelTool(Peak, search=["name", "english_name"], fields=["name"], queryset=Peak.visible_to)
+
+cultivators = ModelTool(
+    Cultivator,
+    search=["name"],
+    fields=[
+        *("name", "peak", "peak__english_name", "realm", "stage"),
+        *("root_type", "root_element", "aptitude", "status"),
+    ],
+    queryset=lambda user: Cultivator.objects.filter(peak__in=Peak.visible_to(user)),
+    description=lambda c: f"{c.id} · {c.root_type}（{c.root_element}） · {c.aptitude} · {c.status}",
+    question=gettext_lazy("Several cultivators have that name. Please choose:"),
+)
+
+
+@tool(
+    approval=gettext_lazy("Transfer {cultivator} to {peak}?"), permission="sect.change_cultivator"
+)
+def transfer_cultivator(
+    ctx: XiuxianAgentContext,
+    cultivator: Annotated[Cultivator, cultivators],  # type: ignore[valid-type]
+    peak: Annotated[Peak, peaks],  # type: ignore[valid-type]
+) -> str:
+    """Move a cultivator to another peak."""
+    names = {"name": cultivator.name, "old": cultivator.peak, "new": peak}
+    if cultivator.peak == peak:
+        raise ToolFailed(_("%(name)s is already on %(new)s.") % names)
+    ctx.notify(_("Updating the roster..."))
+    cultivator.peak = peak
+    cultivator.save(update_fields=["peak"])
+    return _("%(name)s has moved from %(old)s to %(new)s.") % names
+
+
+@tool
+def search_library(ctx: XiuxianAgentContext, query: str) -> list[dict[str, Any]]:
+    """Search the sect's library, which is in Chinese, for texts that hold every keyword."""
+    ctx.notify(_("Searching the library..."))
+    scrolls = Scroll.objects.filter(peak__in=Peak.visible_to(ctx.user))
+    if ctx.topic_id:
+        scrolls = scrolls.filter(topic__iexact=ctx.topic_id)
+    for word in query.split()[:8]:
+        places = ("title", "text", "topic", "peak__name", "peak__english_name")
+        scrolls = scrolls.filter(Q(*((f"{p}__icontains", word) for p in places), _connector=Q.OR))
+    return [{"title": scroll.title, "text": scroll.text} for scroll in scrolls[:5]]
+
+
+research = SubAgent(
+    "research",
+    description="studies a peak or a subject across the roster and the library",
+    instructions=RESEARCH_INSTRUCTIONS,
+    tools=[cultivators, search_library],
+)
+
+assistant = Assistant(
+    name=gettext_lazy("Qingyun Sect"),
+    instructions="You are the steward of Qingyun Sect (青云宗), and keep its roster and library.",
+    tools=[cultivators, transfer_cultivator, search_library],
+    sub_agents=[research],
+    suggestions=[
+        gettext_lazy("Look up 张三"),
+        gettext_lazy("Who is on Sword Peak?"),
+        gettext_lazy("Transfer 王五 to Sword Peak"),
+        gettext_lazy("Research Sword Peak"),
+    ],
+    model=rule_model,
+    notice=gettext_lazy(
+        "A small rule-based model is answering, from the database. Set CHAT_MODEL for a real one."
+    ),
+)

@@ -1,0 +1,27 @@
+"""The site's settings plus the test app. The servers that tests start use these too."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+if "TEST_SERVER" not in os.environ:
+    # The developer's own model, keys and data must play no part.
+    for name in [n for n in os.environ if n.startswith("CHAT_") or n.endswith("_API_KEY")]:
+        del os.environ[name]
+    os.environ["CHAT_DATA_DIR"] = tempfile.mkdtemp(prefix="xiuxian-chat-tests-")
+    atexit.register(shutil.rmtree, os.environ["CHAT_DATA_DIR"], ignore_errors=True)
+
+from chatproject import demo_settings, settings
+from chatproject.settings import *  # noqa: F403
+
+INSTALLED_APPS = [*settings.INSTALLED_APPS, "tests.testapp"]
+MIDDLEWARE = ["django.middleware.gzip.GZipMiddleware", *settings.MIDDLEWARE]
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+if settings.DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # A file, so that the servers can open it.
+    settings.DATABASES["default"]["TEST"] = {"NAME": settings.DATA_DIR / "test.sqlite3"}
+if os.environ.get("TEST_SERVER") == "demo":
+    XIUXIAN_CHAT = demo_settings.XIUXIAN_CHAT
+elif os.environ.get("TEST_SERVER") == "production":
+    XIUXIAN_CHAT = settings.XIUXIAN_CHAT | {"ASSISTANT": "tests.testapp.assistant.assistant"}

@@ -1,0 +1,150 @@
+"""A scripted model provider, at the HTTP level.
+
+A reply is a list of steps: a chunk (dict), raw bytes, seconds to sleep, or a Gate to wait at.
+"""
+
+import asyncio
+import json
+import threading
+from dataclasses import dataclass
+
+from aiohttp import web
+
+KEY = "sk-test-4f9a"
+
+
+class Gate(threading.Event):
+    """The reply goes no further until the test calls `set()`."""
+
+
+@dataclass
+class Refuse:
+    status: int
+    message: str = "refused"
+
+
+def chunk(finish=None, **delta):
+    return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+
+def text(content):
+    return chunk(content=content)
+
+
+def reasoning(content):
+    return chunk(reasoning_content=content)
+
+
+def finish(reason="stop"):
+    return chunk(reason) | {"usage": {"prompt_tokens": 11, "completion_tokens": 7}}
+
+
+def says(*steps):
+    """A whole answer. Strings among the steps are its text."""
+    return [*(text(step) if isinstance(step, str) else step for step in steps), finish()]
+
+
+def fragment(index, id=None, name=None, arguments=""):
+    return chunk(
+        tool_calls=[{"index": index, "id": id, "function": {"name": name, "arguments": arguments}}]
+    )
+
+
+def calls(*wanted):
+    """A response that calls tools, each given as (name, arguments). Ids repeat across responses."""
+    fragments = [
+        fragment(i, f"call_{i}", name, json.dumps(args)) for i, (name, args) in enumerate(wanted)
+    ]
+    return [*fragments, finish("tool_calls")]
+
+
+def frame(data):
+    name = f"event: {data['type']}\n" if "type" in data else ""
+    return f"{name}data: {json.dumps(data)}\n\n".encode()
+
+
+def history_fault(body):
+    """What a strict server, such as DeepSeek's, would refuse this request for."""
+    waiting = set()
+    for message in body.get("messages", []):
+        if message["role"] == "tool":
+            if message["tool_call_id"] not in waiting:
+                return "a tool result without its call"
+            waiting.remove(message["tool_call_id"])
+            continue
+        if waiting:
+            return "a tool call without its result"
+        waiting = {call["id"] for call in message.get("tool_calls", [])}
+        if (
+            waiting
+            and body.get("thinking") == {"type": "enabled"}
+            and "reasoning_content" not in message
+        ):
+            return "reasoning_content was not sent back"
+    return "a tool call without its result" if waiting else None
+
+
+class ScriptedProvider:
+    def __init__(self):
+        self.open_streams = 0
+        self.reset()
+        self._loop = asyncio.new_event_loop()
+        app = web.Application(client_max_size=2**26)
+        app.router.add_post("/{path:.*}", self._handle)
+        self._runner = web.AppRunner(
+            app, handler_cancellation=True, shutdown_timeout=0.1, access_log=None
+        )
+        self._loop.run_until_complete(self._runner.setup())
+        self._loop.run_until_complete(
+            web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
+        )
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        self.environment = {
+            "CHAT_MODEL": "deepseek:scripted",
+            "CHAT_BASE_URL": self.url,
+            "CHAT_API_KEY": KEY,
+        }
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+
+    def reset(self):
+        self.replies, self.requests, self.heads, self.faults = [], [], [], []
+        self.default = says("ok")
+
+    def script(self, *replies):
+        self.replies += replies
+
+    def close(self):
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _handle(self, request):
+        body = await request.json()
+        self.requests.append(body)
+        self.heads.append((request.path, request.headers))
+        reply = self.replies.pop(0) if self.replies else self.default
+        if fault := history_fault(body):
+            self.faults.append(fault)
+            reply = Refuse(400, fault)
+        if isinstance(reply, Refuse):
+            return web.json_response({"error": {"message": reply.message}}, status=reply.status)
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        self.open_streams += 1
+        try:
+            await response.prepare(request)
+            for step in reply:
+                if isinstance(step, Gate):
+                    while not step.is_set():  # noqa: ASYNC110
+                        await asyncio.sleep(0.02)
+                elif isinstance(step, int | float):
+                    await asyncio.sleep(step)
+                else:
+                    await response.write(frame(step) if isinstance(step, dict) else step)
+            await response.write(b"data: [DONE]\n\n")
+        except ConnectionError:
+            pass
+        finally:
+            self.open_streams -= 1
+        return response

@@ -1,0 +1,71 @@
+"""The sect's assistant, plus tools that wait, fail and count."""
+
+import asyncio
+import time
+from pathlib import Path
+from typing import Annotated
+
+from django.db.models import F
+
+from agent import Assistant, ModelTool, SubAgent, XiuxianAgentContext, tool
+from chatproject.sect import assistant as sect
+from tests.testapp.models import Person
+
+people = ModelTool(
+    Person, search=["name"], fields=["name"], queryset=lambda user: Person.objects.all()
+)
+
+
+def _wait_for(path):
+    deadline = time.monotonic() + 20
+    while path and not Path(path).exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+@tool
+def wait_sync(ctx: XiuxianAgentContext, until_file: str) -> str:
+    """Wait for a file."""
+    ctx.notify("waiting")
+    _wait_for(until_file)
+    return "waited"
+
+
+@tool
+async def wait_async(ctx: XiuxianAgentContext, until_file: str) -> str:
+    """Wait for a file."""
+    ctx.notify("waiting")
+    await Person.objects.acount()
+    await asyncio.to_thread(_wait_for, until_file)
+    return "waited"
+
+
+@tool
+def explode() -> str:
+    """Fail."""
+    raise RuntimeError("secret detail")
+
+
+@tool(approval="Give {person} a raise of {amount}?")
+def give_raise(
+    ctx: XiuxianAgentContext, person: Annotated[Person, people], amount: int, until_file: str = ""
+) -> str:
+    """A write that shows if it runs twice."""
+    Person.objects.filter(pk=person.pk).update(salary=F("salary") + amount)
+    ctx.notify("written, not committed")
+    _wait_for(until_file)
+    return "raised"
+
+
+assistant = Assistant(
+    instructions="Be brief.",
+    tools=[
+        *(sect.cultivators, sect.transfer_cultivator, sect.search_library),
+        *(wait_sync, wait_async, explode, give_raise),
+    ],
+    sub_agents=[
+        sect.research,
+        SubAgent(
+            "hasty", description="gives up", instructions="", tools=[sect.cultivators], timeout=1
+        ),
+    ],
+)

@@ -1,0 +1,47 @@
+"""Models unlike the sect's: integer, UUID and string keys, and every kind of relation."""
+
+import uuid
+
+from django.db import models
+
+
+class Team(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    name = models.CharField(max_length=50)
+    budget_code = models.CharField(max_length=50, default="B-SECRET")
+
+    def __str__(self):
+        return self.name
+
+
+class Skill(models.Model):
+    code = models.CharField(primary_key=True, max_length=20)
+    name = models.CharField(max_length=50)
+
+    def __str__(self):
+        return self.name
+
+
+class Person(models.Model):
+    name = models.CharField(max_length=50)
+    level = models.CharField(
+        max_length=1, choices={"j": "Junior", "s": "Senior", "c": "Chief"}, default="j"
+    )
+    age = models.IntegerField(null=True)
+    joined = models.DateTimeField(null=True)
+    salary = models.IntegerField(default=987654)
+    hidden = models.BooleanField(default=False)
+    team = models.ForeignKey(Team, models.CASCADE, null=True, related_name="members")
+    boss = models.ForeignKey("self", models.SET_NULL, null=True)
+    skills = models.ManyToManyField(Skill)
+
+    def __str__(self):
+        return self.name
+
+
+class Alias(models.Model):
+    person = models.ForeignKey(Person, models.CASCADE, related_name="aliases")
+    name = models.CharField(max_length=50)
+
+    def __str__(self):
+        return self.name
