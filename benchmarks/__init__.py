@@ -1,0 +1,1 @@
+"""Measurements of the product. Run each from the repository root with `python -m`."""

@@ -1,0 +1,178 @@
+"""Compare the product with a bare relay and three peers, in one run against one mock provider.
+
+Every server is one process. All are started and warmed up first, and then measured in turn, round
+after round, so that a slow minute does not fall on one of them. Each figure is the median of the
+rounds. A round has a quiet part, with one short stream at a time, and the load: 100 streams of 300
+tokens of Chinese Markdown at 50 a second, opened over 4 s. The run fails unless every stream
+brings exactly the text that was sent.
+
+CPU is the server's user and system time under load, including all that a turn costs, divided by
+the provider's tokens. A token's wait runs from the provider's write to the client's read, so it
+leaves out any queue before the provider is asked; the first token's time includes that.
+"""
+
+import argparse
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import astuple, dataclass
+from functools import partial
+from statistics import median
+
+from benchmarks import load, peers, product, report
+from benchmarks.answers import Answer
+from benchmarks.client import Endpoint, Stream
+from benchmarks.dialects import CHAT_COMPLETIONS, PLAIN, VERCEL
+from benchmarks.processes import Missing, Server
+from benchmarks.provider import Record, mock_provider
+
+STREAMS, ANSWER, OPENED_OVER = 100, Answer(300, rate=50), 4
+QUIET_STREAMS, QUIET_ANSWER = 9, Answer(20, rate=50)
+PEERS = ["langgraph", "pydantic-ai", "ai-sdk"]
+
+
+@asynccontextmanager
+async def _ours(
+    asgi: product.Asgi, provider: Server, *, shared: bool = False, html: bool = False
+) -> AsyncIterator[Endpoint]:
+    with product.new_site(postgresql=shared, redis=shared) as site:
+        async with product.serve(site, provider, asgi, html=html) as endpoint:
+            yield endpoint
+
+
+STACKS: dict[str, tuple[str, Callable[[Server], AbstractAsyncContextManager[Endpoint]]]] = {
+    "floor": ("Floor: Starlette, aiohttp", partial(peers.python_peer, "floor", PLAIN)),
+    "langgraph": ("FastAPI, LangGraph", partial(peers.python_peer, "with_langgraph", PLAIN)),
+    "pydantic-ai": ("FastAPI, Pydantic AI", partial(peers.python_peer, "with_pydantic_ai", VERCEL)),
+    "ai-sdk": ("Node, Vercel AI SDK", peers.node_peer),
+    "daphne": ("Ours: daphne, SQLite", partial(_ours, "daphne")),
+    "uvicorn": ("Ours: uvicorn, SQLite", partial(_ours, "uvicorn")),
+    "postgres": ("Ours: daphne, PostgreSQL, Redis", partial(_ours, "daphne", shared=True)),
+    "html": ("Ours: daphne, SQLite, `?html=1`", partial(_ours, "daphne", html=True)),
+}
+
+
+@dataclass(frozen=True)
+class Figures:
+    cpu_us: float
+    stores_cpu_us: float
+    wall_s: float
+    first_token_ms: float
+    load_first_token_ms: float
+    tools: float
+    quiet_p50_ms: float
+    quiet_p99_ms: float
+    quiet_max_ms: float
+    load_p50_ms: float
+    load_p99_ms: float
+    load_max_ms: float
+
+
+async def compare(names: list[str], repeats: int) -> None:
+    async with AsyncExitStack() as stack:
+        provider = stack.enter_context(mock_provider())
+        endpoints = {}
+        for name in names:
+            title, start = STACKS[name]
+            report.note(f"Starting {name}")
+            try:
+                endpoints[name] = await stack.enter_async_context(start(provider))
+            except Missing as missing:
+                print(f"\nLeft out: {title}, because {missing}.")
+            else:
+                await load.warm_up(endpoints[name])
+        rounds: dict[str, list[Figures]] = {name: [] for name in endpoints}
+        for number in range(1, repeats + 1):
+            for name, endpoint in endpoints.items():
+                report.note(f"Round {number}: {name}, pid {endpoint.server.process.pid}")
+                rounds[name].append(await _measure(endpoint, provider))
+    medians = {
+        name: Figures(*map(median, zip(*map(astuple, figures), strict=True)))
+        for name, figures in rounds.items()
+    }
+    _print_tables(medians, rounds)
+    _print_targets(medians)
+    if peers.used:
+        print(f"\nFloor and peers: {'; '.join(sorted(peers.used))}.")
+        print("They have no login, tools, storage or resuming.")
+
+
+async def _measure(endpoint: Endpoint, provider: Server) -> Figures:
+    straight = Endpoint(provider, "/v1/chat/completions", CHAT_COMPLETIONS)
+    direct = (await load.run(load.streams_of(straight, Answer(1), QUIET_STREAMS))).checked()
+    quiet = (await load.run(load.streams_of(endpoint, QUIET_ANSWER, QUIET_STREAMS))).checked()
+    streams = load.streams_of(endpoint, ANSWER, STREAMS)
+    busy = (await load.run(streams, opened_over=OPENED_OVER)).checked()
+    records: dict[str, Record] = await load.ask_provider(provider, "/records")
+
+    def waits(stream: Stream) -> list[float]:
+        times = zip(records[stream.tag]["sent"], stream.token_times(), strict=True)
+        return [(arrived - sent) * 1000 for sent, arrived in times]
+
+    def spread(result: load.Result) -> list[float]:
+        values = [wait for stream in result.streams for wait in waits(stream)]
+        return [report.percentile(values, share) for share in (0.5, 0.99, 1)]
+
+    return Figures(
+        busy.cpu / busy.tokens * 1e6,
+        busy.stores_cpu / busy.tokens * 1e6,
+        busy.wall,
+        (_first_token(quiet) - _first_token(direct)) * 1000,
+        max(stream.first_token_seconds for stream in streams) * 1000,
+        min(records[stream.tag]["tools"] for stream in streams),
+        *spread(quiet),
+        *spread(busy),
+    )
+
+
+def _first_token(result: load.Result) -> float:
+    return median(stream.first_token_seconds for stream in result.streams)
+
+
+def _print_tables(medians: dict[str, Figures], rounds: dict[str, list[Figures]]) -> None:
+    floor = medians.get("floor")
+    costs, delays = [], []
+    for name, f in medians.items():
+        title, each = STACKS[name][0], ", ".join(f"{r.cpu_us:.0f}" for r in rounds[name])
+        stores = f" (+{f.stores_cpu_us:.0f} in the stores)" if f.stores_cpu_us else ""
+        ratio = f"{f.cpu_us / floor.cpu_us:.2f}" if floor else ""
+        cpu = f"{f.cpu_us:.0f}{stores}"
+        costs.append([title, cpu, each, ratio, f"{f.wall_s:.2f}", f"{f.tools:.0f}"])
+        quiet = f"{f.quiet_p50_ms:.0f} / {f.quiet_p99_ms:.0f} / {f.quiet_max_ms:.0f}"
+        busy = f"{f.load_p50_ms:.0f} / {f.load_p99_ms:.0f} / {f.load_max_ms:.0f}"
+        first = [f"{f.first_token_ms:+.1f}", f"{f.load_first_token_ms:.0f}"]
+        delays.append([title, *first, quiet, busy])
+    report.table(["Stack", "CPU per token, µs", "Each round", "× floor", "Wall, s", "Tools"], costs)
+    waits = [f"Wait {when}: p50 / p99 / max, ms" for when in ("when quiet", "under load")]
+    firsts = ["First token when quiet, ms later", "Slowest first token under load, ms"]
+    report.table(["Stack", *firsts, *waits], delays)
+
+
+def _print_targets(medians: dict[str, Figures]) -> None:
+    if not (ours := medians.get("daphne")):
+        return
+    print("Targets, on daphne:\n")
+    if floor := medians.get("floor"):
+        report.target("CPU per token over the floor's", ours.cpu_us / floor.cpu_us, 2.5, " ×")
+        report.target("wall time over the floor's", ours.wall_s / floor.wall_s, 1.1, " ×")
+    if measured := [name for name in PEERS if name in medians]:
+        best = min(measured, key=lambda name: medians[name].cpu_us)
+        what = f"CPU per token over the best of {len(measured)} peers ({STACKS[best][0]})"
+        report.target(what, ours.cpu_us / medians[best].cpu_us, 0.7, " ×")
+    if shared := medians.get("postgres"):
+        what = "the server's CPU per token with PostgreSQL and Redis over that without"
+        report.target(what, shared.cpu_us / ours.cpu_us, 1.4, " ×")
+    report.target("first token's delay", ours.first_token_ms, 40, " ms")
+    report.target("longest wait when quiet", ours.quiet_max_ms, 50, " ms")
+    report.target("longest wait under load", ours.load_max_ms, 150, " ms")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--only", nargs="+", choices=STACKS, default=list(STACKS))
+    parser.add_argument("--repeats", type=int, default=3, help="rounds (default: 3)")
+    options = parser.parse_args()
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    report.main(compare([name for name in STACKS if name in options.only], options.repeats))

@@ -1,0 +1,1 @@
+"""Code that needs Django. `Site.call` runs it in a process with that site's settings."""

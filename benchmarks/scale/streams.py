@@ -1,0 +1,62 @@
+"""1,000 streams in one process on SQLite, opened at 200 a second. Each gets 60 tokens at 5 a
+second, and the last is held back until all have been open together for 3 s. Memory is the highest
+RSS in those seconds, less that of the warmed-up server.
+"""
+
+from dataclasses import dataclass
+
+from benchmarks import load, product, report
+from benchmarks.client import Endpoint
+from benchmarks.processes import Server
+from benchmarks.scale import crowd
+
+COUNT = 1000
+SERVERS: dict[str, tuple[product.Asgi, int | None]] = {
+    "daphne": ("daphne", None),
+    "daphne, backlog 2048": ("daphne", 2048),
+    "uvicorn": ("uvicorn", None),
+}
+HEAD = [
+    *("Server", "Open at once", "Failures", "First token: p50 / max, s", "Idle RSS, MB"),
+    *("KB per stream", "Threads when open", "Most threads while opening"),
+]
+
+
+@dataclass(frozen=True)
+class Figures:
+    failed: int
+    kb_per_stream: float
+    row: list[object]
+
+
+async def measure(provider: Server) -> None:
+    figures = {}
+    for name, (asgi, backlog) in SERVERS.items():
+        with product.new_site() as site:
+            async with product.serve(site, provider, asgi, backlog=backlog) as endpoint:
+                await load.warm_up(endpoint)
+                figures[name] = await _fill(endpoint, provider)
+    report.table(HEAD, ([name, *f.row] for name, f in figures.items()))
+    for name, f in figures.items():
+        report.target(f"failed streams on {name}", f.failed, 0)
+        report.target(f"memory per stream on {name}", f.kb_per_stream, 250, " KB")
+
+
+async def _fill(endpoint: Endpoint, provider: Server) -> Figures:
+    process = endpoint.server.process
+    idle = process.memory_info().rss
+    memory: list[int] = []
+    threads: dict[bool, list[int]] = {False: [], True: []}
+
+    async def sample(all_open: bool) -> None:
+        threads[all_open].append(process.num_threads())
+        if all_open:
+            memory.append(process.memory_info().rss)
+
+    held = await crowd.gather(endpoint, provider, COUNT, sample)
+    good = [stream for stream in held.result.streams if not stream.problem()]
+    delays = [stream.first_token_seconds for stream in good] or [float("nan")]
+    kb = (max(memory) - idle) / 1024 / max(1, held.open_at_once)
+    first_token = f"{report.percentile(delays, 0.5):.2f} / {max(delays):.2f}"
+    row: list[object] = [held.open_at_once, held.failures, first_token, idle >> 20, round(kb)]
+    return Figures(COUNT - len(good), kb, [*row, threads[True][-1], max(threads[False])])
