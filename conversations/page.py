@@ -1,6 +1,0 @@
-"""The chat page."""
-
-from django.urls import path
-from django.views.generic import TemplateView
-
-urlpatterns = [path("", TemplateView.as_view(template_name="conversations/chat.html"), name="page")]

@@ -1,0 +1,79 @@
+"""The page is only a shell: its scripts get every conversation from the public API."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.middleware.csrf import get_token
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.crypto import salted_hmac
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import ensure_csrf_cookie
+from django.views.decorators.http import require_safe
+
+from conversations import conf
+from conversations.page.frame import frame_context, with_policy
+from conversations.page.login import login_url
+from conversations.page.texts import script_texts
+
+# The scripts put real ids in the place of these.
+ID, MESSAGE_ID = "__id__", 0
+
+
+@require_safe
+@never_cache
+@ensure_csrf_cookie
+def chat_page(request: HttpRequest, key: str = "") -> HttpResponse:
+    accounts = conf.mock_users() or {}
+    user: Any = request.user
+    mock_user_id = ""
+    if accounts:
+        wanted = request.GET.get("mockUserId", "")
+        mock_user_id = wanted if wanted in accounts else next(iter(accounts))
+        user = accounts[mock_user_id]
+    elif not user.is_authenticated:
+        return redirect_to_login(request.get_full_path(), login_url())
+    assistant = conf.assistant()
+    context = frame_context(request) | {
+        "suggestions": assistant.suggestions,
+        "notice": "" if conf.config().model else assistant.notice,
+        "user_name": _display_name(user),
+        "accounts": {id: _display_name(account) for id, account in accounts.items()},
+        "mock_user_id": mock_user_id,
+        "script_config": _script_config(request, user, mock_user_id),
+    }
+    return with_policy(render(request, "conversations/chat.html", context))
+
+
+def _display_name(user: Any) -> str:
+    full_name = user.get_full_name() if hasattr(user, "get_full_name") else ""
+    return str(full_name or user.get_username())
+
+
+def _script_config(request: HttpRequest, user: Any, mock_user_id: str) -> dict[str, Any]:
+    routes: dict[str, list[Any]] = {
+        "page": [],
+        "page-conversation": [ID],
+        "stream": [],
+        "rejoin": [ID],
+        "stop": [ID],
+        "conversations": [],
+        "conversation": [ID],
+        "messages": [ID],
+        "feedback": [ID, MESSAGE_ID],
+        "changes": [],
+    }
+    csrf_header = settings.CSRF_HEADER_NAME.removeprefix("HTTP_").replace("_", "-")
+    return {
+        "urls": {
+            name: reverse(f"conversations:{name}", args=args) for name, args in routes.items()
+        },
+        "headers": {csrf_header: get_token(request)},
+        "mockUserId": mock_user_id,
+        # Keeps apart the drafts of people who share a browser.
+        "owner": salted_hmac("xiuxian-chat.page", str(user.pk)).hexdigest()[:12],
+        "heartbeatSeconds": conf.config().heartbeat_seconds,
+        "texts": script_texts(),
+    }

@@ -1,0 +1,54 @@
+"""Logging in and out, for projects that have no pages of their own for it."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import views
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import resolve_url
+from django.urls import is_valid_path, reverse
+from django.utils.decorators import method_decorator
+
+from conversations.page.frame import frame_context, with_policy
+
+
+def login_url() -> str:
+    """The project's login page if it names one or serves Django's default address, else ours."""
+    if settings.is_overridden("LOGIN_URL") or is_valid_path(str(settings.LOGIN_URL)):
+        return resolve_url(settings.LOGIN_URL)
+    return reverse("conversations:login")
+
+
+def _login_is_ours() -> bool:
+    return login_url() == reverse("conversations:login")
+
+
+@method_decorator(login_not_required, name="dispatch")
+class LoginView(views.LoginView):
+    template_name = "conversations/login.html"
+    next_page = "conversations:page"
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        # The project's own login may ask for more than a password; this must not bypass it.
+        if not _login_is_ours():
+            raise Http404
+        return with_policy(super().dispatch(request, *args, **kwargs))
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(**kwargs) | frame_context(self.request)
+
+
+class LogoutView(views.LogoutView):
+    """Ends on a page of ours, because a single sign-on would log the user straight back in."""
+
+    template_name = "conversations/logged_out.html"
+
+    def get_default_redirect_url(self) -> str:
+        if _login_is_ours() and not settings.LOGOUT_REDIRECT_URL:
+            return login_url()
+        return super().get_default_redirect_url()
+
+    def render_to_response(self, context: dict[str, Any], **options: Any) -> HttpResponse:
+        context |= frame_context(self.request) | {"other_languages": []}
+        return with_policy(super().render_to_response(context, **options))

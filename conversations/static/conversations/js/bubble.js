@@ -1,0 +1,34 @@
+// The grey bubble: the model's thinking, which folds away, and progress, which stays readable.
+
+import { t } from "./config.js";
+import { el, icon } from "./dom.js";
+
+export class Bubble {
+  node = el("div.thinking-bubble");
+  #details = null;
+  #thought = new Text();
+  #progress = null;
+  #folded = false;
+
+  think(text) {
+    if (!this.#details) {
+      const summary = el("summary", icon("thinking"), t("thinking"));
+      const box = el("div.thought", { tabindex: 0 }, el("p", this.#thought));
+      this.#details = el("details", summary, box);
+      this.#details.open = !this.#folded;
+      this.node.prepend(this.#details);
+    }
+    this.#thought.appendData(text);
+  }
+
+  report(line) {
+    this.#progress ??= this.node.appendChild(el("ul.progress"));
+    if (this.#progress.lastChild?.textContent !== line) this.#progress.append(el("li", line));
+  }
+
+  /** Only once, so that it stays open for a reader who opens it again. */
+  fold() {
+    if (this.#details && !this.#folded) this.#details.open = false;
+    this.#folded = true;
+  }
+}

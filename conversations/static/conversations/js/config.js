@@ -1,0 +1,23 @@
+// What the server put in the page: addresses, headers and translated texts.
+
+export const config = JSON.parse(document.getElementById("chat-config").textContent);
+
+export function t(name, values = {}) {
+  return config.texts[name].replace(/\{(\w+)\}/g, (_, key) => values[key]);
+}
+
+export function url(name, { id = "", messageId, ...query } = {}) {
+  const path = config.urls[name]
+    .replace(/(__id__\/messages\/)0\//, `$1${messageId}/`)
+    .replace("__id__", encodeURIComponent(id));
+  const given = Object.entries({ ...query, mockUserId: config.mockUserId }).filter(([, v]) => v);
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+export const pageUrl = (id) => (id ? url("page-conversation", { id }) : url("page"));
+
+export function idInAddress() {
+  const [before] = config.urls["page-conversation"].split("__id__");
+  const path = location.pathname;
+  return path.startsWith(before) ? decodeURIComponent(path.slice(before.length)) : null;
+}

@@ -1,0 +1,107 @@
+// A user's message and its answer, built from a stream's frames or from stored messages.
+
+import { Bubble } from "./bubble.js";
+import { t, url } from "./config.js";
+import { el, icon } from "./dom.js";
+import { Feedback } from "./feedback.js";
+import { Markdown } from "./markdown.js";
+import { Question } from "./question.js";
+import { Trace } from "./trace.js";
+
+export class Exchange {
+  question = null;
+  isFinished = false;
+  #bubble = new Bubble();
+  #trace = new Trace();
+  #markdown = new Markdown();
+  #loading = el("p.loading", el("span.dots", el("i"), el("i"), el("i")), el("span"));
+  #answer = el("div.answer", this.#bubble.node, this.#trace.node, this.#markdown.node);
+  #error = null;
+  #thread;
+  #retryText;
+
+  constructor(thread, text, isClick) {
+    this.#thread = thread;
+    // A click is accepted only once, so its turn is retried by asking to go on.
+    this.#retryText = isClick ? t("continue") : text;
+    const said = el("p.user-message", isClick && icon("check"), text);
+    this.node = el("article.exchange", el("h2.visually-hidden", t("you")), said, this.#answer);
+    this.#answer.append(this.#loading);
+    this.connected(true);
+  }
+
+  /** What a screen reader is told when the answer has ended. */
+  get spoken() {
+    return (this.question ?? this.#markdown).node.textContent + (this.#error?.textContent ?? "");
+  }
+
+  connected(isConnected) {
+    this.#loading.lastChild.textContent = t(isConnected ? "working" : "reconnecting");
+    this.#loading.lastChild.classList.toggle("visually-hidden", isConnected);
+  }
+
+  frame(frame) {
+    switch (frame.type) {
+      case "THINKING":
+        return this.#bubble.think(frame.content);
+      case "PROGRESS":
+        if (frame.plan) return this.#trace.plan(frame.plan);
+        if (frame.step) return this.#trace.step(frame.step);
+        if (frame.subStep) return this.#trace.subStep(frame.subStep);
+        return this.#bubble.report(frame.content);
+      case "CONTENT":
+        this.#bubble.fold();
+        return this.#markdown.add(frame);
+      case "CONFIRMATION":
+        return this.#ask({ ...frame, question: frame.content });
+      case "ERROR":
+        return this.fail(frame.content);
+      case "DONE":
+        this.#markdown.add(frame);
+        return this.#finish(frame.messageId, frame.status, frame.write, {});
+    }
+  }
+
+  /** Shows a stored answer. One that is on the page already gets only what may have changed. */
+  stored(message) {
+    const { id, content, html, status, metadata } = message;
+    this.#trace.complete(metadata);
+    if (this.isFinished) return this.question?.update(metadata);
+    const thoughts = [metadata.planThinking, metadata.thinking].filter(Boolean);
+    if (thoughts.length) this.#bubble.think(thoughts.join("\n\n"));
+    for (const line of metadata.progress ?? []) this.#bubble.report(line.content);
+    this.#markdown.add({ content, html: { settled: html, tail: "" } });
+    if (metadata.confirmationId) this.#ask(metadata);
+    if (metadata.error) this.fail(metadata.error.message);
+    this.#finish(id, status, metadata.write, message);
+  }
+
+  fail(text) {
+    const onclick = () => this.#thread.send({ message: this.#retryText });
+    const retry = el("button.retry", { onclick }, icon("retry"), t("retry"));
+    this.#error = this.#answer.appendChild(el("div.error", el("span", text), retry));
+    this.#loading.remove();
+  }
+
+  #ask(asked) {
+    if (this.question) return;
+    this.question = new Question(asked, (body, text) => this.#thread.send(body, text));
+    this.#loading.before(this.question.node);
+  }
+
+  #finish(messageId, status, write, rated) {
+    this.isFinished = true;
+    this.#bubble.fold();
+    this.#loading.remove();
+    if (write) {
+      // A completed answer tells the result itself.
+      const what = el("span", el("strong", t("written")), status !== "completed" && write.output);
+      this.#markdown.node.before(el("p.written", icon("check"), what));
+    }
+    if (status === "stopped") this.#answer.append(el("p.stopped", icon("stop"), t("stopped")));
+    if (this.#markdown.source) {
+      const address = url("feedback", { id: this.#thread.id, messageId });
+      this.#answer.append(new Feedback(address, this.#markdown.source, rated).node);
+    }
+  }
+}

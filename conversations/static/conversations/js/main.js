@@ -1,0 +1,130 @@
+// Joins the parts of the page, and decides which conversation is shown.
+
+import { Composer } from "./composer.js";
+import { idInAddress, pageUrl } from "./config.js";
+import { setDrawer, switches } from "./controls.js";
+import { byId, debounced, isPlainClick } from "./dom.js";
+import { watchChanges } from "./feed.js";
+import { announce, clearProblem, showProblem } from "./notices.js";
+import { follow, keepingInPlace } from "./scroll.js";
+import { Sidebar } from "./sidebar.js";
+import { Thread } from "./thread.js";
+
+// A turn with no reader is cancelled, so answers out of sight are read on. Each costs a connection.
+const MOST_IN_BACKGROUND = 2;
+const siteTitle = document.title;
+const assistantName = byId("title").textContent;
+let background = [];
+let thread = null;
+
+const composer = new Composer({
+  async send(message) {
+    const target = thread;
+    if (!(await target.send({ message }))) composer.giveBack(target.id, message);
+  },
+  stop: () => thread.turn?.stop(),
+  reachCards: () => thread.openQuestion?.focus(),
+});
+
+const sidebar = new Sidebar({
+  open: go,
+  edited(id, changes) {
+    if (id !== thread.id) return;
+    if (changes.archived) return go(null);
+    Object.assign(thread, changes);
+    draw();
+  },
+});
+
+// A refresh that fails is made up for when the feed reconnects.
+const refreshSidebar = debounced(() => sidebar.refresh().catch(() => {}), 100);
+const refreshThread = debounced(() => catchUp({ quietly: true }), 100);
+
+const threadEvents = {
+  switches,
+  keepingInPlace,
+  sending() {
+    clearProblem();
+    follow();
+    composer.focus();
+  },
+  accepted(source) {
+    refreshSidebar();
+    if (source !== thread) return;
+    if (idInAddress() !== thread.id) history.replaceState(null, "", pageUrl(thread.id));
+    composer.sent(thread.id);
+    draw();
+  },
+  changed(source) {
+    if (source === thread) draw();
+  },
+  ended(source, exchange) {
+    if (source !== thread) return;
+    announce(exchange.spoken);
+    refreshThread();
+  },
+};
+
+function draw() {
+  byId("welcome").hidden = !thread.isBlank;
+  byId("archived-note").hidden = !thread.archived;
+  byId("title").textContent = thread.title || assistantName;
+  document.title = thread.title ? `${thread.title} · ${siteTitle}` : siteTitle;
+  composer.setRunning(Boolean(thread.turn));
+  sidebar.mark(thread.id);
+}
+
+async function catchUp({ quietly }) {
+  const target = thread;
+  try {
+    await target.catchUp();
+  } catch (error) {
+    if (target !== thread) return;
+    if (error.code === "NOT_FOUND") {
+      history.replaceState(null, "", pageUrl(null));
+      show(null);
+    }
+    if (!quietly || error.code === "NOT_FOUND") showProblem(error);
+  }
+}
+
+function show(id) {
+  const running = [...background, thread].filter((other) => other?.turn);
+  thread = running.find((other) => id && other.id === id) ?? new Thread(id, threadEvents);
+  background = running.filter((other) => other !== thread);
+  while (background.length > MOST_IN_BACKGROUND) background.shift().turn.leave();
+  byId("messages").replaceChildren(thread.node);
+  clearProblem();
+  composer.open(id);
+  composer.focus();
+  draw();
+  follow();
+  catchUp({ quietly: false });
+}
+
+function go(id) {
+  setDrawer(false);
+  if (id ? id === thread.id : thread.isBlank) return composer.focus();
+  if (id !== idInAddress()) history.pushState(null, "", pageUrl(id));
+  show(id);
+}
+
+const newChat = document.querySelector(".new-chat");
+newChat.href = pageUrl(null);
+newChat.onclick = (event) => {
+  if (!isPlainClick(event)) return;
+  event.preventDefault();
+  go(null);
+};
+byId("welcome").onclick = ({ target }) => {
+  const suggestion = target.closest(".suggestion");
+  if (suggestion) thread.send({ message: suggestion.textContent.trim() });
+};
+addEventListener("popstate", () => show(idInAddress()));
+
+show(idInAddress());
+sidebar.refresh().catch(showProblem);
+watchChanges((id) => {
+  refreshSidebar();
+  if (!id || id === thread.id) refreshThread();
+});

@@ -1,0 +1,79 @@
+// Shows the HTML that the server rendered. No other module turns a string into markup.
+
+import { copy } from "./clipboard.js";
+import { t } from "./config.js";
+import { el, iconButton } from "./dom.js";
+import { patch } from "./patch.js";
+
+export class Markdown {
+  node = el("div.markdown", { onclick: copyCode });
+  source = "";
+  #lastSettled = null;
+  // Where text goes that has not been rendered yet.
+  #loose = null;
+
+  add({ content, html, replace }) {
+    if (replace) [this.source, this.#lastSettled] = ["", null];
+    if (html) this.#render(html);
+    else if (content) this.#addUnrendered(content);
+    this.source += content;
+  }
+
+  #render({ settled, tail }) {
+    const shown = [];
+    let next = this.#lastSettled ? this.#lastSettled.nextSibling : this.node.firstChild;
+    for (; next; next = next.nextSibling) shown.push(next);
+    const blocks = parse(settled);
+    patch(this.node, shown, [...blocks, ...parse(tail)]);
+    for (let count = blocks.length; count; count--) {
+      this.#lastSettled = this.#lastSettled?.nextSibling ?? this.node.firstChild;
+    }
+    this.#loose = null;
+  }
+
+  /** The rest of a line joins its block; later lines wait below it for the next rendering. */
+  #addUnrendered(text) {
+    if (!this.#loose) {
+      this.#loose = this.#lastText() ?? this.#newLooseBlock();
+      // Rendering dropped the white space at the end, except in code.
+      if (!this.#loose.parentNode.closest("pre")) text = this.source.slice(-9).match(/\s*$/) + text;
+    }
+    const lineEnd = this.#loose.parentNode.closest("pre, .loose") ? -1 : text.indexOf("\n");
+    if (lineEnd >= 0) {
+      this.#loose.appendData(text.slice(0, lineEnd));
+      this.#loose = this.#newLooseBlock();
+    }
+    this.#loose.appendData(this.#loose.length ? text : text.slice(lineEnd + 1).trimStart());
+  }
+
+  #lastText() {
+    const block = this.node.lastChild;
+    if (!block || block === this.#lastSettled || block.matches("table")) return null;
+    const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT, (text) =>
+      text.data.trim() ? NodeFilter.FILTER_ACCEPT : NodeFilter.FILTER_SKIP,
+    );
+    return walker.lastChild();
+  }
+
+  #newLooseBlock() {
+    return this.node.appendChild(el("p.loose")).appendChild(new Text());
+  }
+}
+
+function parse(html) {
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  // These scroll sideways, so the keyboard must be able to reach them.
+  for (const block of template.content.querySelectorAll("pre, table")) block.tabIndex = 0;
+  for (const pre of template.content.querySelectorAll("pre")) {
+    const frame = el("div.code", iconButton("copy", t("copyCode")));
+    pre.replaceWith(frame);
+    frame.append(pre);
+  }
+  return [...template.content.children];
+}
+
+function copyCode({ target }) {
+  const button = target.closest(".code > button");
+  if (button) copy(button.nextSibling.textContent, button);
+}

@@ -1,0 +1,144 @@
+// The list of conversations: grouped by date, with search, rename and archive.
+
+import { cursorOf, json } from "./api.js";
+import { pageUrl, t, url } from "./config.js";
+import { byId, debounced, el, iconButton, isComposing, isPlainClick } from "./dom.js";
+import { showProblem } from "./notices.js";
+
+const DAY_MS = 86_400_000;
+
+export class Sidebar {
+  #list = byId("history");
+  #archived = false;
+  #pages = 1;
+  #version = 0;
+  #shown = "";
+  #isRenaming = false;
+  #current = null;
+  #page;
+
+  /** `page` has open(id) and edited(id, changes). */
+  constructor(page) {
+    this.#page = page;
+    const restart = () => {
+      this.#pages = 1;
+      this.refresh().catch(showProblem);
+    };
+    byId("search").oninput = debounced(restart, 200);
+    byId("show-archived").onclick = ({ currentTarget }) => {
+      this.#archived = !this.#archived;
+      currentTarget.setAttribute("aria-pressed", this.#archived);
+      byId("archived-title").hidden = !this.#archived;
+      restart();
+    };
+  }
+
+  mark(id) {
+    this.#current = id;
+    for (const row of this.#list.querySelectorAll("li")) {
+      row.querySelector("a")?.setAttribute("aria-current", row.dataset.id === id && "page");
+    }
+  }
+
+  async refresh() {
+    const version = ++this.#version;
+    const filter = { search: byId("search").value.trim(), archived: this.#archived };
+    const rows = [];
+    let cursor = null;
+    for (let count = 0; count < this.#pages && (cursor || !count); count++) {
+      const page = await json(url("conversations", { ...filter, cursor }));
+      for (const { id, title, archived, updatedAt } of page.results) {
+        rows.push({ id, title, archived, group: groupOf(new Date(updatedAt)) });
+      }
+      cursor = cursorOf(page);
+    }
+    const empty = filter.search ? "noMatches" : filter.archived ? "noArchived" : "noConversations";
+    const state = JSON.stringify([rows, Boolean(cursor), empty]);
+    if (version !== this.#version || this.#isRenaming || state === this.#shown) return;
+    this.#shown = state;
+    this.#draw(rows, cursor, empty);
+  }
+
+  #draw(rows, hasMore, empty) {
+    const focused = this.#list.contains(document.activeElement) && document.activeElement;
+    const focusedId = focused && focused.closest("li")?.dataset.id;
+    const nodes = [];
+    rows.forEach((row, index) => {
+      if (row.group !== rows[index - 1]?.group) nodes.push(el("h2", row.group), el("ul"));
+      nodes.at(-1).append(this.#row(row));
+    });
+    if (!rows.length) nodes.push(el("p", t(empty)));
+    const onclick = () => {
+      this.#pages++;
+      this.refresh().catch(showProblem);
+    };
+    if (hasMore) nodes.push(el("button.quiet", { onclick }, t("showMore")));
+    this.#list.replaceChildren(...nodes);
+    this.mark(this.#current);
+    if (!focused) return;
+    const links = [...this.#list.querySelectorAll("a")];
+    const same = links.find((link) => link.parentNode.dataset.id === focusedId);
+    (same ?? links.at(focusedId ? 0 : -1))?.focus({ preventScroll: true });
+  }
+
+  #row({ id, title, archived }) {
+    const onclick = (event) => {
+      if (!isPlainClick(event)) return;
+      event.preventDefault();
+      this.#page.open(id);
+    };
+    const link = el("a", { href: pageUrl(id), title, onclick }, title);
+    const move = archived ? "restore" : "archive";
+    return el(
+      "li",
+      { "data-id": id },
+      link,
+      iconButton("rename", t("rename"), { onclick: () => this.#rename(id, link) }),
+      iconButton(move, t(move), { onclick: () => this.#change(id, { archived: !archived }) }),
+    );
+  }
+
+  #rename(id, link) {
+    const before = link.textContent;
+    const field = el("input", { value: before, maxlength: 100, "aria-label": t("rename") });
+    const end = (title) => {
+      field.onblur = null;
+      field.replaceWith(link);
+      this.#isRenaming = false;
+      this.#change(id, title && title !== before ? { title } : null);
+    };
+    field.onblur = () => end(field.value.trim());
+    field.onkeydown = (event) => {
+      if (isComposing(event) || !["Enter", "Escape"].includes(event.key)) return;
+      event.preventDefault();
+      event.stopPropagation();
+      end(event.key === "Enter" && field.value.trim());
+      link.focus();
+    };
+    this.#isRenaming = true;
+    link.replaceWith(field);
+    field.focus();
+    field.select();
+  }
+
+  async #change(id, body) {
+    try {
+      if (body) {
+        await json(url("conversation", { id }), { method: "PATCH", body });
+        this.#page.edited(id, body);
+      }
+      await this.refresh();
+    } catch (error) {
+      showProblem(error);
+    }
+  }
+}
+
+function groupOf(date) {
+  const midnight = (moment) => new Date(moment).setHours(0, 0, 0, 0);
+  const days = Math.round((midnight(Date.now()) - midnight(date)) / DAY_MS);
+  if (days <= 0) return t("today");
+  if (days === 1) return t("yesterday");
+  if (days <= 30) return t(days <= 7 ? "week" : "month");
+  return date.toLocaleDateString(document.documentElement.lang, { year: "numeric", month: "long" });
+}

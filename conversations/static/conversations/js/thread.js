@@ -1,0 +1,137 @@
+// One conversation: its exchanges, its running turn, and keeping up with what is stored.
+
+import { cursorOf, json } from "./api.js";
+import { t, url } from "./config.js";
+import { el } from "./dom.js";
+import { Exchange } from "./exchange.js";
+import { showProblem } from "./notices.js";
+import { Turn } from "./turn.js";
+
+export class Thread {
+  title = "";
+  archived = false;
+  turn = null;
+  #list = el("div.exchanges");
+  #earlier = el("button.earlier", { hidden: "", onclick: () => this.#showEarlier() }, t("earlier"));
+  node = el("div", this.#earlier, this.#list);
+  #byTurn = new Map();
+  #last = null;
+  #cursor;
+  // Raised to discard a reply that a newer request, or a new turn, has overtaken.
+  #version = 0;
+  #page;
+
+  /** `id` is null until the first message is accepted. `page` is told of what happens. */
+  constructor(id, page) {
+    this.id = id;
+    this.#page = page;
+  }
+
+  get isBlank() {
+    return !this.id && !this.turn;
+  }
+
+  get openQuestion() {
+    return this.#last?.question?.isOpen ? this.#last.question : null;
+  }
+
+  /** Resolves to false if no turn was started. */
+  async send(fields, text = fields.message) {
+    if (this.turn) return false;
+    const { selectedId } = fields;
+    const { thinking, trace } = this.#page.switches();
+    const body = { ...fields, conversationId: this.id, enableThinking: thinking };
+    const exchange = new Exchange(this, text, Boolean(selectedId));
+    this.#list.append(exchange.node);
+    this.#page.sending();
+    const turn = await this.#follow({ body, trace }, exchange, (id) => {
+      this.openQuestion?.update({ questionState: selectedId ? "answered" : "superseded", selectedId });
+      this.#byTurn.set(this.turn.id, exchange);
+      Object.assign(this, { id, title: this.title || text, archived: false });
+      this.#last = exchange;
+      this.#page.accepted(this);
+    });
+    return Boolean(turn.id);
+  }
+
+  async #follow(options, exchange, accepted) {
+    this.#version++;
+    const turn = new Turn(options, {
+      accepted,
+      frame: (frame) => exchange.frame(frame),
+      connected: (isConnected) => exchange.connected(isConnected),
+    });
+    this.turn = turn;
+    this.#page.changed(this);
+    let refusal = null;
+    await turn.run().catch((error) => (refusal = error));
+    this.turn = null;
+    if (!turn.id) exchange.node.remove();
+    else if (refusal) exchange.fail(refusal.message);
+    if (refusal && (!turn.id || refusal.status === 401)) showProblem(refusal);
+    this.#page.changed(this);
+    // Not after a refused rejoin, which catching up would only repeat.
+    if (!(refusal && turn.id)) this.#page.ended(this, exchange);
+    return turn;
+  }
+
+  /** Brings in what is stored: at first everything, later what other tabs did. */
+  async catchUp() {
+    if (!this.id || this.turn) return;
+    const version = ++this.#version;
+    const [{ title, archived }, page] = await Promise.all([
+      json(url("conversation", { id: this.id })),
+      json(url("messages", { id: this.id, html: 1 })),
+    ]);
+    if (version !== this.#version) return;
+    Object.assign(this, { title, archived });
+    const hasGap = !page.results.some((message) => this.#byTurn.has(turnOf(message)));
+    if (hasGap) {
+      this.#byTurn.clear();
+      this.#list.replaceChildren();
+    }
+    if (hasGap || this.#cursor === undefined) this.#setCursor(page);
+    this.#merge(page.results, null);
+    const newest = page.results.at(-1);
+    this.#last = newest && this.#byTurn.get(turnOf(newest));
+    if (newest?.status === "running" && !this.#last.isFinished) {
+      this.#follow({ id: turnOf(newest), trace: this.#page.switches().trace }, this.#last);
+    }
+    this.#page.changed(this);
+  }
+
+  /** From the newest back, so that each new exchange goes in before the one that follows it. */
+  #merge(messages, following) {
+    for (const [index, answer] of [...messages.entries()].reverse()) {
+      if (answer.role !== "assistant") continue;
+      let exchange = this.#byTurn.get(turnOf(answer));
+      if (!exchange?.isFinished) {
+        exchange?.node.remove();
+        const prompt = messages[index - 1];
+        exchange = new Exchange(this, prompt?.content, Boolean(prompt?.metadata.selectedId));
+        this.#byTurn.set(turnOf(answer), exchange);
+        this.#list.insertBefore(exchange.node, following);
+      }
+      if (answer.status !== "running") exchange.stored(answer);
+      following = exchange.node;
+    }
+  }
+
+  #setCursor(page) {
+    this.#cursor = cursorOf(page);
+    this.#earlier.hidden = !this.#cursor;
+  }
+
+  async #showEarlier() {
+    const cursor = this.#cursor;
+    const page = await json(url("messages", { id: this.id, html: 1, cursor })).catch(showProblem);
+    if (!page || cursor !== this.#cursor) return;
+    const first = this.#list.firstChild;
+    this.#page.keepingInPlace(first, () => {
+      this.#merge(page.results, first);
+      this.#setCursor(page);
+    });
+  }
+}
+
+const turnOf = (message) => message.metadata.turnId ?? message.id;
