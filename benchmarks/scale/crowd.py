@@ -10,7 +10,8 @@ from benchmarks.client import Endpoint
 from benchmarks.processes import Server
 
 OPENS_PER_SECOND = 200
-ANSWER = Answer(60, rate=5, held=True)
+# Slow, because this measures holding streams. At a model's pace they would need several cores.
+ANSWER = Answer(10, rate=1, held=True)
 SETTLE_SECONDS = 3
 
 

@@ -1,4 +1,4 @@
-"""1,000 streams in one process on SQLite, opened at 200 a second. Each gets 60 tokens at 5 a
+"""1,000 streams in one process on SQLite, opened at 200 a second. Each gets 10 tokens at 1 a
 second, and the last is held back until all have been open together for 3 s. Memory is the highest
 RSS in those seconds, less that of the warmed-up server.
 """
@@ -36,6 +36,7 @@ async def measure(provider: Server) -> None:
             async with product.serve(site, provider, asgi, backlog=backlog) as endpoint:
                 await load.warm_up(endpoint)
                 figures[name] = await _fill(endpoint, provider)
+        report.note(f"{name}: {figures[name].row}")
     report.table(HEAD, ([name, *f.row] for name, f in figures.items()))
     for name, f in figures.items():
         report.target(f"failed streams on {name}", f.failed, 0)
