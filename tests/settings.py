@@ -7,7 +7,11 @@ import tempfile
 
 if "TEST_SERVER" not in os.environ:
     # The developer's own model, keys and data must play no part.
-    for name in [n for n in os.environ if n.startswith("CHAT_") or n.endswith("_API_KEY")]:
+    for name in [
+        n
+        for n in os.environ
+        if n.startswith(("CHAT_", "ANTHROPIC_", "OPENAI_")) or n.endswith("_API_KEY")
+    ]:
         del os.environ[name]
     os.environ["CHAT_DATA_DIR"] = tempfile.mkdtemp(prefix="xiuxian-chat-tests-")
     atexit.register(shutil.rmtree, os.environ["CHAT_DATA_DIR"], ignore_errors=True)
@@ -16,7 +20,9 @@ from chatproject import demo_settings, settings
 from chatproject.settings import *  # noqa: F403
 
 INSTALLED_APPS = [*settings.INSTALLED_APPS, "tests.testapp"]
-MIDDLEWARE = ["django.middleware.gzip.GZipMiddleware", *settings.MIDDLEWARE]
+# Below ServeStatic: it would gzip each chunk of a file apart, and browsers read only the first.
+MIDDLEWARE = [*settings.MIDDLEWARE]
+MIDDLEWARE.insert(2, "django.middleware.gzip.GZipMiddleware")
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if settings.DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, so that the servers can open it.
