@@ -51,6 +51,7 @@ class Conversation(models.Model):
     class Meta:
         verbose_name = _("conversation")
         verbose_name_plural = _("conversations")
+        default_permissions = ("view", "change", "delete")
         constraints = [models.UniqueConstraint(fields=["user", "key"], name="chat_key_per_user")]
         indexes = [models.Index(fields=["user", "-updated_at"], name="chat_recent_per_user")]
 
@@ -85,7 +86,11 @@ class XiuxianChatMessage(models.Model):
     class Meta:
         verbose_name = _("message")
         verbose_name_plural = _("messages")
-        indexes = [models.Index(fields=["conversation", "id"], name="chat_message_order")]
+        default_permissions = ("view",)
+        indexes = [
+            models.Index(fields=["conversation", "id"], name="chat_message_order"),
+            models.Index(fields=["rating", "conversation"], name="chat_messages_by_rating"),
+        ]
 
     def __str__(self) -> str:
         return str(self.content or self.metadata.get("question", ""))[:TITLE_LENGTH]
@@ -122,6 +127,8 @@ class Turn(models.Model):
     output_tokens = models.PositiveBigIntegerField(default=0)
 
     class Meta:
+        verbose_name = _("turn")
+        verbose_name_plural = _("turns")
         default_permissions = ()
         constraints = [
             models.UniqueConstraint(
@@ -138,6 +145,8 @@ class Turn(models.Model):
         indexes = [
             models.Index(fields=["conversation", "answer"], name="chat_turn_order"),
             models.Index(fields=["user", "created_at"], name="chat_turns_per_user"),
+            models.Index(fields=["status", "conversation"], name="chat_turns_by_status"),
+            models.Index(fields=["model", "conversation"], name="chat_turns_by_model"),
         ]
 
     def __str__(self) -> str:
@@ -165,6 +174,8 @@ class Question(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
+        verbose_name = _("question")
+        verbose_name_plural = _("questions")
         default_permissions = ()
         constraints = [
             models.UniqueConstraint(
@@ -186,6 +197,8 @@ class Offer(models.Model):
     label = models.TextField()
 
     class Meta:
+        verbose_name = _("candidate")
+        verbose_name_plural = _("candidates")
         default_permissions = ()
 
     def __str__(self) -> str:

@@ -1,5 +1,10 @@
-"""WebSocket routes."""
+"""The WebSocket application, which makes the admin's transcripts live.
 
-from channels.routing import URLRouter
+It answers at whatever address the admin is mounted and refuses the rest, so in a project with
+WebSocket routes of its own it goes last.
+"""
 
-websocket_application = URLRouter([])
+from conversations.admin.live import TranscriptConsumer
+
+TranscriptConsumer.is_routed = True
+websocket_application = TranscriptConsumer.as_asgi()

@@ -1,0 +1,50 @@
+"""What the conversation admin and the message admin share."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+
+from conversations.models import Turn
+from conversations.turns.storage import end_abandoned
+
+if TYPE_CHECKING:
+    ModelAdmin = admin.ModelAdmin[Any]
+else:
+    ModelAdmin = admin.ModelAdmin
+
+
+class ChatAdmin(ModelAdmin):
+    list_per_page = 50
+    show_facets = admin.ShowFacets.NEVER  # a count for each filter would read every table
+
+    class Media:
+        css = {"all": ["admin/conversations/review.css"]}
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        end_abandoned(Turn.objects.all())
+        return super().get_changelist_instance(request)
+
+    def address(self, name: str, *args: Any) -> str:
+        return reverse(f"admin:conversations_{name}", args=args, current_app=self.admin_site.name)
+
+
+def owner_cell(user: Any) -> str:
+    """A link that narrows the list to this user. A custom user model may have no full name."""
+    full_name = user.get_full_name() if hasattr(user, "get_full_name") else ""
+    link = '<a href="?owner={}">{}</a><small>{}</small>'
+    return format_html(link, user.pk, user.get_username(), full_name)
+
+
+def time_cell(moment: datetime) -> str:
+    local = timezone.localtime(moment) if timezone.is_aware(moment) else moment
+    cell = '<time datetime="{}">{} <small>{}</small></time>'
+    return format_html(cell, local.isoformat(), f"{local:%Y-%m-%d}", f"{local:%H:%M}")

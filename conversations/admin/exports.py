@@ -1,0 +1,171 @@
+"""Conversations as JSON Lines or CSV, read and sent a batch at a time."""
+
+import csv
+import io
+import json
+from collections.abc import AsyncIterator, Iterator
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any
+
+from django.core.handlers.asgi import ASGIRequest
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, StreamingHttpResponse
+
+from conversations.admin import days
+from conversations.db import release_request_thread, request_threads
+from conversations.models import Conversation, Turn, XiuxianChatMessage
+from conversations.turns.storage import end_abandoned
+
+CONVERSATIONS_PER_BATCH = 100
+MESSAGES_PER_BATCH = 500
+FORMULA_STARTS = tuple("=+-@＝＋－＠")
+CSV_COLUMNS = [
+    *("conversationId", "owner", "title", "topicId", "reviewed", "flagged", "note"),
+    *(
+        "messageId",
+        "createdAt",
+        "role",
+        "status",
+        "content",
+        "question",
+        "candidates",
+        "selectedId",
+    ),
+    *("model", "inputTokens", "outputTokens", "firstTokenMs", "durationMs", "error"),
+    *("rating", "ratingComment"),
+]
+Batch = list[tuple[Conversation, XiuxianChatMessage]]
+
+
+def as_json_lines(request: HttpRequest, rows: QuerySet[Conversation]) -> StreamingHttpResponse:
+    return _download(request, _json_lines(_batches(_chosen(rows))), "application/x-ndjson", "jsonl")
+
+
+def as_csv(request: HttpRequest, rows: QuerySet[Conversation]) -> StreamingHttpResponse:
+    return _download(request, _csv(_batches(_chosen(rows))), "text/csv", "csv")
+
+
+def _chosen(rows: QuerySet[Conversation]) -> list[int]:
+    end_abandoned(Turn.objects.all())
+    return list(rows.order_by("pk").values_list("pk", flat=True))
+
+
+def _download(
+    request: HttpRequest, chunks: Iterator[str], content_type: str, extension: str
+) -> StreamingHttpResponse:
+    headers = {
+        "Content-Type": f"{content_type}; charset=utf-8",
+        "Content-Disposition": f'attachment; filename="conversations-{days.today()}.{extension}"',
+        # GZipMiddleware would make each chunk a gzip file of its own, and browsers read only one.
+        "Content-Encoding": "identity",
+    }
+    # Django buffers the whole body unless the iterator is of the server's own kind.
+    body = _off_the_loop(chunks) if isinstance(request, ASGIRequest) else chunks
+    return StreamingHttpResponse(body, headers=headers)
+
+
+async def _off_the_loop(chunks: Iterator[str]) -> AsyncIterator[str]:
+    await release_request_thread()
+    while (chunk := await request_threads.run(lambda: next(chunks, None))) is not None:
+        yield chunk
+
+
+def _batches(pks: list[int]) -> Iterator[Batch]:
+    """No cursor stays open between batches, so each can be read on another connection."""
+    for start in range(0, len(pks), CONVERSATIONS_PER_BATCH):
+        some = pks[start : start + CONVERSATIONS_PER_BATCH]
+        conversations = Conversation.objects.select_related("user").in_bulk(some)
+        rows = XiuxianChatMessage.objects.filter(conversation__in=conversations)
+        rows, after = rows.order_by("conversation_id", "pk"), Q()
+        while messages := list(rows.filter(after)[:MESSAGES_PER_BATCH]):
+            yield [(conversations[message.conversation_id], message) for message in messages]
+            last = messages[-1]
+            after = Q(conversation__gt=last.conversation_id) | Q(
+                conversation=last.conversation_id, pk__gt=last.pk
+            )
+
+
+def _time(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds")
+
+
+def _conversation(row: Conversation) -> dict[str, Any]:
+    return {
+        "conversationId": row.key,
+        "owner": str(row.user.get_username()),
+        "title": row.title,
+        "topicId": row.topic_id,
+        "archived": row.archived,
+        "reviewed": row.reviewed,
+        "flagged": row.flagged,
+        "note": row.review_note,
+        "createdAt": _time(row.created_at),
+        "updatedAt": _time(row.updated_at),
+    }
+
+
+def _message(row: XiuxianChatMessage) -> dict[str, Any]:
+    return {
+        "id": row.pk,
+        "role": row.role,
+        "content": row.content,
+        "status": row.status,
+        "metadata": row.metadata,
+        "createdAt": _time(row.created_at),
+        "rating": row.rating,
+        "ratingComment": row.rating_comment,
+    }
+
+
+def _json(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    for separator in "\u2028\u2029\x85":  # many readers split lines at these too
+        text = text.replace(separator, f"\\u{ord(separator):04x}")
+    return text
+
+
+def _json_lines(batches: Iterator[Batch]) -> Iterator[str]:
+    """A line for each conversation. A long one is written across several batches."""
+    current = None
+    for batch in batches:
+        pieces = []
+        for conversation, pairs in groupby(batch, lambda pair: pair[0]):
+            if conversation == current:
+                pieces.append(",")
+            else:
+                head = _json(_conversation(conversation) | {"messages": []}).removesuffix("]}")
+                pieces += ["]}\n" if current else "", head]
+                current = conversation
+            pieces.append(",".join(_json(_message(message)) for _, message in pairs))
+        yield "".join(pieces)
+    if current:
+        yield "]}\n"
+
+
+def _as_text(cell: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
+    if isinstance(cell, str) and (
+        cell.lstrip().startswith(FORMULA_STARTS) or cell.startswith(("\t", "\r"))
+    ):
+        return f"'{cell}"
+    return cell
+
+
+def _csv(batches: Iterator[Batch]) -> Iterator[str]:
+    yield "\ufeff" + ",".join(CSV_COLUMNS) + "\r\n"  # without the mark, Excel garbles Chinese
+    for batch in batches:
+        text = io.StringIO()
+        writer = csv.writer(text)
+        for conversation, message in batch:
+            metadata = message.metadata
+            candidates = (f"{c['label']} [{c['id']}]" for c in metadata.get("candidates", []))
+            cells = metadata | metadata.get("usage", {})
+            cells |= _conversation(conversation) | _message(message)
+            cells |= {
+                "messageId": message.pk,
+                "candidates": "\n".join(candidates),
+                "error": metadata.get("error", {}).get("code"),
+            }
+            writer.writerow([_as_text(cells.get(column)) for column in CSV_COLUMNS])
+        yield text.getvalue()

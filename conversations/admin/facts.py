@@ -1,0 +1,86 @@
+"""Counts and flags of conversations, read in one query for just the rows on a page."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce, Left
+from django.utils.translation import gettext as _
+
+from conversations.models import (
+    TITLE_LENGTH,
+    Conversation,
+    Question,
+    Status,
+    Turn,
+    XiuxianChatMessage,
+)
+
+FAILURES = [Status.FAILED, Status.INTERRUPTED]
+
+
+@dataclass(frozen=True)
+class Facts:
+    conversation: Conversation
+    opening: str = ""
+    message_count: int = 0
+    question_count: int = 0
+    tokens: int = 0
+    failures: int = 0
+    thumbs_down: int = 0
+    is_running: bool = False
+    has_open_question: bool = False
+
+    @property
+    def first_question(self) -> str:
+        """Empty unless it differs from the title, which the owner can change."""
+        opening = " ".join(self.opening.split())
+        title = self.conversation.title
+        is_title = opening == title or (title.endswith("…") and opening.startswith(title[:-1]))
+        return "" if is_title else opening
+
+    @property
+    def badges(self) -> list[tuple[str, str]]:
+        """The tone and the text of each."""
+        possible = [
+            (self.is_running, "live", _("running")),
+            (self.conversation.flagged, "flag", _("flagged")),
+            (self.failures, "bad", _("failed")),
+            (self.thumbs_down, "bad", _("thumbs down")),
+            (self.has_open_question, "waiting", _("question left open")),
+            (self.conversation.reviewed, "good", _("reviewed")),
+            (self.conversation.archived, "quiet", _("archived")),
+        ]
+        return [(tone, text) for applies, tone, text in possible if applies]
+
+
+def _total(rows: QuerySet[Any], aggregate: Any) -> Coalesce:
+    return Coalesce(
+        Subquery(rows.values("conversation").annotate(total=aggregate).values("total")), 0
+    )
+
+
+def facts_of(conversations: Iterable[Conversation]) -> dict[int, Facts]:
+    by_pk = {conversation.pk: conversation for conversation in conversations}
+    messages = XiuxianChatMessage.objects.filter(conversation=OuterRef("pk"))
+    turns = Turn.objects.filter(conversation=OuterRef("pk"))
+    questions = Question.objects.filter(conversation=OuterRef("pk"))
+    opening = messages.order_by("pk").values(text=Left("content", 2 * TITLE_LENGTH))[:1]
+    # Conditions go inside the counts, where they cannot lead SQLite to a worse index.
+    rows = Conversation.objects.filter(pk__in=by_pk).values(
+        "pk",
+        opening=Subquery(opening),
+        message_count=_total(messages, Count("pk")),
+        question_count=_total(questions, Count("pk")),
+        tokens=_total(turns, Sum(F("input_tokens") + F("output_tokens"))),
+        failures=_total(turns, Count("pk", filter=Q(status__in=FAILURES))),
+        thumbs_down=_total(messages, Count("pk", filter=Q(rating=XiuxianChatMessage.Rating.DOWN))),
+        is_running=Exists(turns.filter(status=Status.RUNNING)),
+        has_open_question=Exists(questions.filter(state=Question.State.OPEN)),
+    )
+    found: dict[int, Any] = {row["pk"]: row for row in rows}
+    return {
+        pk: Facts(conversation, **{k: v for k, v in found.get(pk, {}).items() if k != "pk" and v})
+        for pk, conversation in by_pk.items()
+    }

@@ -1,0 +1,95 @@
+"""Every message in one list, read-only."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+
+from conversations.admin import filters, search
+from conversations.admin.base import ChatAdmin, owner_cell, time_cell
+from conversations.admin.transcript import TONES, RowLinks, ShownMessage
+from conversations.models import Conversation, Status, Turn, XiuxianChatMessage
+from conversations.turns.storage import end_abandoned
+
+EXCERPT_LENGTH = 120
+
+
+class MessageAdmin(ChatAdmin):
+    list_display = ["excerpt", "role", "flags", "owner", "time"]
+    list_select_related = ["conversation__user"]
+    ordering = ["-pk"]
+    list_filter = [
+        filters.MessageOwnerFilter,
+        "role",
+        "status",
+        "rating",
+        ("created_at", filters.PeriodFilter),
+    ]
+    search_fields = ["content"]  # shows the box; get_search_results() does the work
+    search_help_text = _("Searches messages, candidates and feedback comments.")
+    actions = None
+    fields = ["content"]
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """Messages go with their conversation. Django asks this before it deletes their owner."""
+        return obj is not None and request.user.has_perm("conversations.delete_conversation")
+
+    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        raise PermissionDenied
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return super().changelist_view(request, {"title": _("Messages")} | (extra_context or {}))
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        return search.in_messages(queryset, search_term), False
+
+    def render_change_form(  # type: ignore[override]
+        self, request: HttpRequest, context: dict[str, Any], *, obj: Any, **options: Any
+    ) -> HttpResponse:
+        if end_abandoned(Turn.objects.filter(answer=obj)):
+            obj.refresh_from_db()
+        links = RowLinks(self.admin_site, request)
+        context |= {
+            "subtitle": None,
+            "message": ShownMessage(obj, links),
+            "transcript_url": links.to(Conversation._meta.label, str(obj.conversation_id)),
+        }
+        return super().render_change_form(request, context, obj=obj, **options)
+
+    @admin.display(description=_("content"))
+    def excerpt(self, row: XiuxianChatMessage) -> str:
+        text = row.content or row.metadata.get("question")
+        text = text or row.metadata.get("error", {}).get("message") or "—"
+        labels = " / ".join(candidate["label"] for candidate in row.metadata.get("candidates", []))
+        shortened = (Truncator(part).chars(EXCERPT_LENGTH) for part in (text, labels))
+        return format_html("<span>{}</span><small>{}</small>", *shortened)
+
+    @admin.display(description=_("flags"))
+    def flags(self, row: XiuxianChatMessage) -> str:
+        badge = '<span class="chat-badge {}">{}</span>'
+        status = rating = ""
+        if row.status != Status.COMPLETED:
+            status = format_html(badge, TONES.get(row.status, "quiet"), row.get_status_display())
+        if row.rating:
+            tone = "good" if row.rating == row.Rating.UP else "bad"
+            rating = format_html(badge, tone, row.get_rating_display())
+        comment = Truncator(row.rating_comment).chars(40)
+        return format_html("{} {}<small>{}</small>", status, rating, comment)
+
+    @admin.display(description=_("owner"))
+    def owner(self, row: XiuxianChatMessage) -> str:
+        return owner_cell(row.conversation.user)
+
+    @admin.display(description=_("time"), ordering="pk")
+    def time(self, row: XiuxianChatMessage) -> str:
+        return time_cell(row.created_at)

@@ -1,0 +1,157 @@
+"""Stored messages, prepared for the transcript's templates."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib.admin import AdminSite
+from django.contrib.admin.utils import quote
+from django.http import HttpRequest
+from django.urls import NoReverseMatch, reverse
+from django.utils import timezone
+from django.utils.dateparse import parse_datetime
+
+from conversations import markdown
+from conversations.models import Question, Status, XiuxianChatMessage
+
+TONES: dict[str, str] = {
+    Status.RUNNING: "live",
+    Status.FAILED: "bad",
+    Status.INTERRUPTED: "bad",
+    Status.AWAITING_INPUT: "waiting",
+}
+
+
+def readable(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return ""
+    return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"
+
+
+def shown_step(step: dict[str, Any]) -> dict[str, Any]:
+    output = step.get("toolOutput", "")
+    if output.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):  # it only starts like JSON, or was cut short
+            output = readable(json.loads(output))
+    return {
+        "name": step.get("toolName", ""),
+        "arguments": json.dumps(step.get("toolInput", {}), ensure_ascii=False),
+        # An escape in a tool's JSON may have decoded to a lone surrogate.
+        "output": output.encode(errors="replace").decode(),
+        "duration": duration(step.get("durationMs")),
+        "failed": step.get("status") == "error",
+        "steps": [shown_step(sub_step) for sub_step in step.get("subSteps", [])],
+    }
+
+
+def _time(text: str | None) -> datetime | None:
+    moment = parse_datetime(text) if text else None
+    if moment and timezone.is_aware(moment) and not settings.USE_TZ:
+        return timezone.make_naive(moment)
+    return moment
+
+
+@dataclass
+class RowLinks:
+    """Addresses of the admin pages that this reviewer may open."""
+
+    site: AdminSite
+    request: HttpRequest
+
+    def to(self, label: str | None, pk: str) -> str:
+        try:
+            model = apps.get_model(label or "")
+        except (LookupError, ValueError):
+            return ""
+        if not self.site.is_registered(model):
+            return ""
+        if not self.site.get_model_admin(model).has_view_or_change_permission(self.request):
+            return ""
+        name = f"admin:{model._meta.app_label}_{model._meta.model_name}_change"
+        try:
+            return reverse(name, args=[quote(pk)], current_app=self.site.name)
+        except NoReverseMatch:
+            return ""
+
+
+@dataclass
+class ShownMessage:
+    row: XiuxianChatMessage
+    links: RowLinks
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        metadata: dict[str, Any] = self.row.metadata
+        return metadata
+
+    @property
+    def version(self) -> str:
+        """Changes whenever the page should draw this message again."""
+        state = [self.metadata.get(name) for name in ("questionState", "selectedBy")]
+        sizes = [len(self.row.content), len(self.raw)]
+        return "-".join(map(str, [self.row.status, self.row.rating, *state, *sizes]))
+
+    @property
+    def tone(self) -> str:
+        return TONES.get(self.row.status, "quiet")
+
+    @property
+    def html(self) -> str:
+        return markdown.render(self.row.content)
+
+    @cached_property
+    def raw(self) -> str:
+        return readable(self.metadata)
+
+    @property
+    def steps(self) -> list[dict[str, Any]]:
+        return [shown_step(step) for step in self.metadata.get("steps", [])]
+
+    @property
+    def first_token(self) -> str:
+        return duration(self.metadata.get("firstTokenMs"))
+
+    @property
+    def duration(self) -> str:
+        return duration(self.metadata.get("durationMs"))
+
+    @property
+    def question(self) -> dict[str, Any] | None:
+        metadata = self.metadata
+        if "candidates" not in metadata:
+            return None
+        candidates = [
+            candidate
+            | {
+                "chosen": candidate["id"] == metadata.get("selectedId"),
+                "url": self.links.to(metadata.get("candidateModel"), candidate["id"]),
+            }
+            for candidate in metadata["candidates"]
+        ]
+        is_approval = metadata.get("kind") == "approval"
+        state = Question.State(metadata.get("questionState", Question.State.OPEN))
+        expires_at = _time(metadata.get("expiresAt"))
+        # The stored state says "expired" only once someone has tried to answer.
+        if state == Question.State.OPEN and expires_at and expires_at <= timezone.now():
+            state = Question.State.EXPIRED
+        return {
+            "text": metadata.get("question", ""),
+            "is_approval": is_approval,
+            "is_rejected": is_approval and candidates[-1]["chosen"],
+            "details": metadata.get("details", []),
+            "candidates": candidates,
+            "total": metadata.get("total", len(candidates)),
+            "state": state.label,
+            "is_open": state == Question.State.OPEN,
+            "selected_by": metadata.get("selectedBy"),
+            "selected_at": _time(metadata.get("selectedAt")),
+        }

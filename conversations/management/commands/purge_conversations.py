@@ -1,0 +1,72 @@
+from argparse import ArgumentParser
+from datetime import timedelta
+from typing import Any
+
+from django.apps import apps
+from django.contrib.auth import get_user_model
+from django.core.exceptions import ValidationError
+from django.core.management.base import BaseCommand, CommandError
+from django.db.models import F
+from django.utils import timezone
+
+from conversations.deletion import delete_conversations
+from conversations.models import Conversation, XiuxianChatMessage
+
+MAX_DAYS = 36_500
+
+
+class Command(BaseCommand):
+    help = "Delete conversations by age, by owner, or by both."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--older-than",
+            type=int,
+            metavar="DAYS",
+            help="Those with no activity for this many days. Flagged ones are kept.",
+        )
+        parser.add_argument(
+            "--user", help="This user's. Without --older-than, flagged ones go too."
+        )
+        parser.add_argument("--dry-run", action="store_true", help="Count, and delete nothing.")
+
+    def handle(
+        self, *args: Any, older_than: int | None, user: str | None, dry_run: bool, **options: Any
+    ) -> None:
+        if older_than is None and user is None:
+            raise CommandError("Give --older-than DAYS, --user USER, or both.")
+        rows, kept = Conversation.objects.all(), 0
+        if user is not None:
+            rows = rows.filter(user=_find(user))
+        if older_than is not None:
+            if not 1 <= older_than <= MAX_DAYS:
+                raise CommandError(f"--older-than must be from 1 to {MAX_DAYS}.")
+            rows = rows.filter(updated_at__lt=timezone.now() - timedelta(days=older_than))
+            rows, kept = rows.filter(flagged=False), rows.filter(flagged=True).count()
+        if dry_run:
+            verb, conversations = "Would delete", rows.count()
+            messages = XiuxianChatMessage.objects.filter(conversation__in=rows).count()
+        else:
+            deleted = delete_conversations(rows, on_batch=_erase_titles_from_admin_log)
+            verb, conversations = "Deleted", deleted[Conversation._meta.label]
+            messages = deleted[XiuxianChatMessage._meta.label]
+        report = f"{verb} {conversations} conversation(s) with {messages} message(s)."
+        self.stdout.write(f"{report} Kept {kept} flagged." if kept else report)
+
+
+def _find(name: str) -> Any:
+    users = get_user_model()
+    try:
+        return users._default_manager.get_by_natural_key(name)
+    except (users.DoesNotExist, ValidationError, ValueError):
+        raise CommandError(f"There is no user {name!r}.") from None
+
+
+def _erase_titles_from_admin_log(pks: list[int]) -> None:
+    """The log keeps who reviewed and when, but a title is the user's own first question."""
+    if apps.is_installed("django.contrib.admin"):
+        apps.get_model("admin.LogEntry").objects.filter(
+            content_type__app_label=Conversation._meta.app_label,
+            content_type__model=Conversation._meta.model_name,
+            object_id__in=[str(pk) for pk in pks],
+        ).update(object_repr=F("object_id"))
