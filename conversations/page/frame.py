@@ -10,6 +10,7 @@ from django.shortcuts import resolve_url
 from django.templatetags.static import static
 from django.utils import translation
 from django.utils.module_loading import import_string
+from django.utils.translation import pgettext
 
 from conversations import conf
 
@@ -36,7 +37,7 @@ def _self_and_origin_of(url: str) -> str:
 
 def frame_context(request: HttpRequest) -> dict[str, Any]:
     return {
-        "assistant_name": str(conf.assistant().name),
+        "assistant_name": str(conf.assistant().name) or pgettext("chat page", "Assistant"),
         "other_languages": _other_languages(),
         "address": request.get_full_path(),
     }
@@ -47,7 +48,7 @@ def _other_languages() -> list[dict[str, str]]:
     if not any(isinstance(m, type) and issubclass(m, LocaleMiddleware) for m in middleware):
         return []
     # Django's default lists a hundred languages, nearly all of which would show English.
-    is_chosen = settings.is_overridden("LANGUAGES")
+    is_chosen = settings.is_overridden("LANGUAGES")  # type: ignore[misc]
     return [
         {"code": code, "name": _own_name(code, str(name))}
         for code, name in settings.LANGUAGES

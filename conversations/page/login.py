@@ -15,7 +15,8 @@ from conversations.page.frame import frame_context, with_policy
 
 def login_url() -> str:
     """The project's login page if it names one or serves Django's default address, else ours."""
-    if settings.is_overridden("LOGIN_URL") or is_valid_path(str(settings.LOGIN_URL)):
+    is_named = settings.is_overridden("LOGIN_URL")  # type: ignore[misc]
+    if is_named or is_valid_path(str(settings.LOGIN_URL)):
         return resolve_url(settings.LOGIN_URL)
     return reverse("conversations:login")
 

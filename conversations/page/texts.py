@@ -39,6 +39,7 @@ def script_texts() -> dict[str, str]:
         "more": _("Showing {shown} of {total}. Type more details to narrow it down."),
         "needsApproval": _("Needs your approval"),
         "validUntil": _("Nothing changes until you approve. Valid until {time}."),
+        "details": pgettext("chat page", "Details"),
         "approved": pgettext("chat page", "Approved"),
         "rejected": pgettext("chat page", "Rejected"),
         "chosenByText": _("Chosen by your next message."),

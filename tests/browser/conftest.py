@@ -2,8 +2,11 @@ import os
 from unittest import mock
 
 import pytest
+from django.conf import settings
+from django.test import Client
 from playwright.sync_api import sync_playwright
 
+from tests.browser.chat_page import ChatPage
 from tests.support.machine import program
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -11,7 +14,8 @@ MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
 
 
 @pytest.fixture(scope="package")
-def chromium():
+def chromium(provider_server):
+    """The provider comes first: it cannot start once Playwright's event loop is running."""
     path = program("chromium", "chromium-browser", "google-chrome", MAC_CHROME)
     # Playwright runs an event loop in this thread, which Django would take for async code.
     with mock.patch.dict(os.environ, DJANGO_ALLOW_ASYNC_UNSAFE="1"), sync_playwright() as driver:
@@ -30,3 +34,25 @@ def context(chromium, committed):
 @pytest.fixture
 def page(context):
     return context.new_page()
+
+
+@pytest.fixture
+def demo_chat(page, demo_server, sect):
+    """The demo, with the built-in model."""
+    chat = ChatPage(page, demo_server.url)
+    yield chat
+    assert chat.errors == []
+
+
+@pytest.fixture
+def chat(page, server, provider, master):
+    """The sect master, logged in to the production site with the scripted provider."""
+    client = Client()
+    client.force_login(master)
+    name = settings.SESSION_COOKIE_NAME
+    cookie = {"name": name, "value": client.cookies[name].value, "url": server.url}
+    page.context.add_cookies([cookie])
+    chat = ChatPage(page, server.url)
+    yield chat
+    # The browser itself logs each request that a test makes fail.
+    assert [error for error in chat.errors if "Failed to load resource" not in error] == []

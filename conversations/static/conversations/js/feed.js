@@ -3,6 +3,9 @@
 
 import { config, url } from "./config.js";
 
+// The holder repeats its claim, because a tab that closes or crashes cannot always say so.
+const REPEAT_MS = 1000;
+const TAKE_OVER_MS = 3000;
 const RETRY_MS = 10_000;
 
 /** `onChange` gets a conversation's id, or null when changes may have been missed. */
@@ -10,7 +13,7 @@ export function watchChanges(onChange) {
   const tabs = new BroadcastChannel(`${config.urls.changes}:${config.owner}`);
   let source = null;
   let claimedAt = 0;
-  let retry;
+  let heardAt = 0;
 
   function tell(id) {
     onChange(id);
@@ -25,36 +28,31 @@ export function watchChanges(onChange) {
     source = new EventSource(url("changes"));
     source.onopen = () => tell(null);
     source.addEventListener("changed", ({ data }) => tell(JSON.parse(data).conversationId));
-    source.onerror = () => {
-      // After an HTTP error, EventSource does not try again by itself.
-      if (source.readyState !== EventSource.CLOSED) return;
-      close();
-      retry = setTimeout(claim, RETRY_MS);
-    };
   }
 
   function close() {
-    clearTimeout(retry);
     source?.close();
     source = null;
   }
 
-  function release() {
-    if (source) tabs.postMessage({ released: true });
+  function reopen() {
     close();
+    claim();
   }
 
   tabs.onmessage = ({ data }) => {
-    if (data.released) claim();
-    else if (data.claimedAt > claimedAt) close();
+    heardAt = Date.now();
+    if (data.claimedAt > claimedAt) close();
     else if ("changed" in data && !document.hidden) onChange(data.changed);
   };
-  document.addEventListener("visibilitychange", () => (document.hidden ? release() : claim()));
-  addEventListener("pagehide", release);
+  setInterval(() => {
+    if (source) tabs.postMessage({ claimedAt });
+    else if (Date.now() - heardAt > TAKE_OVER_MS) claim();
+    // After an HTTP error, EventSource does not try again by itself.
+    if (source?.readyState === EventSource.CLOSED && Date.now() - claimedAt > RETRY_MS) reopen();
+  }, REPEAT_MS);
+  document.addEventListener("visibilitychange", reopen);
+  addEventListener("online", reopen);
   addEventListener("focus", claim);
-  addEventListener("online", () => {
-    close();
-    claim();
-  });
   claim();
 }

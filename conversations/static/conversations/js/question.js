@@ -30,13 +30,12 @@ export class Question {
     if (!this.isApproval) {
       this.#none = el("button.none", { onclick: () => send({ message: t("none") }) }, t("none"));
     }
-    const fields = (details ?? []).flatMap(({ name, value }) => [el("dt", name), el("dd", value)]);
     this.node = el(
       `div.question.${this.isApproval ? "approval" : "choice"}`,
       { role: "group", "aria-label": question, onkeydown: (event) => this.#onKey(event) },
       this.isApproval && el("p.approval-heading", icon("approval"), this.#heading),
       el("p.question-text", question),
-      fields.length && el("dl", ...fields),
+      details?.length && argumentsNode(question, details),
       el("div.cards", ...this.#cards),
       el("div.question-footer", this.#none, this.#note),
     );
@@ -82,7 +81,7 @@ export class Question {
   }
 
   #onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || !event.target.matches("button")) return;
     const buttons = [...this.node.querySelectorAll("button")];
     if (event.key in ARROWS) {
       event.preventDefault();
@@ -92,4 +91,12 @@ export class Question {
       this.#cards[event.key - 1]?.click();
     }
   }
+}
+
+/** Folded only when the question itself spells out every argument. */
+function argumentsNode(question, details) {
+  const fields = details.flatMap(({ name, value }) => [el("dt", name), el("dd", value)]);
+  const node = el("details", el("summary", t("details")), el("dl", ...fields));
+  node.open = details.some(({ value }) => !question.includes(value));
+  return node;
 }

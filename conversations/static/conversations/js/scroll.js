@@ -7,6 +7,7 @@ const scroller = byId("scroller");
 const latest = byId("latest");
 let isFollowing = true;
 let lastTop = 0;
+let lastHeight = 0;
 
 const distance = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
 
@@ -20,6 +21,7 @@ function settle() {
     scroller.scrollTop = scroller.scrollHeight;
     lastTop = scroller.scrollTop;
   }
+  lastHeight = scroller.scrollHeight;
   latest.hidden = distance() < 4 * NEAR || !byId("welcome").hidden;
 }
 
@@ -38,8 +40,8 @@ export function keepingInPlace(node, change) {
 
 scroller.addEventListener("scroll", () => {
   const top = scroller.scrollTop;
-  // Shrinking content also moves the position up, but leaves it at the very end.
-  if (top < lastTop && distance() > 1) isFollowing = false;
+  // Content that shrinks moves the position up too.
+  if (top < lastTop && distance() > 1 && scroller.scrollHeight >= lastHeight) isFollowing = false;
   else if (top > lastTop && distance() < NEAR) isFollowing = true;
   lastTop = top;
   latest.hidden = isFollowing || distance() < 4 * NEAR;

@@ -45,7 +45,8 @@ export class Thread {
     this.#list.append(exchange.node);
     this.#page.sending();
     const turn = await this.#follow({ body, trace }, exchange, (id) => {
-      this.openQuestion?.update({ questionState: selectedId ? "answered" : "superseded", selectedId });
+      const questionState = selectedId ? "answered" : "superseded";
+      this.openQuestion?.update({ questionState, selectedId });
       this.#byTurn.set(this.turn.id, exchange);
       Object.assign(this, { id, title: this.title || text, archived: false });
       this.#last = exchange;

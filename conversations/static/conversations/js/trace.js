@@ -23,7 +23,7 @@ export class Trace {
 
   step(step) {
     if (step.subSteps?.length) for (const node of this.#early.splice(0)) node.remove();
-    this.node.append(stepNode(step));
+    this.node.appendChild(stepNode(step)).open = true;
     this.#steps++;
   }
 
@@ -46,7 +46,6 @@ function stepNode({ toolName, toolInput, toolOutput, durationMs, status, subStep
   );
   return el(
     "details.step",
-    { open: "" },
     summary,
     el("dl", ...field("input", input), ...field("output", toolOutput)),
     subSteps.length && el("div.sub-steps", ...subSteps.map(stepNode)),

@@ -2,6 +2,7 @@
 
 import { request, RequestFailed } from "./api.js";
 import { config, t, url } from "./config.js";
+import { showProblem } from "./notices.js";
 import { frames } from "./sse.js";
 
 const SILENCE_MS = config.heartbeatSeconds * 2000 + 10_000;
@@ -31,8 +32,8 @@ export class Turn {
     try {
       while (!this.#left && !(await this.#read())) {
         this.listener.connected(false);
-        await this.#pause();
-        if (this.#stopping && !this.id) return;
+        if (!this.#isAbandoned) await this.#pause();
+        if (this.#isAbandoned) return;
       }
     } finally {
       for (const change of ["online", "offline"]) removeEventListener(change, interrupt);
@@ -42,8 +43,10 @@ export class Turn {
   stop() {
     this.#stopping = true;
     if (this.id) {
-      // If this fails, the new connection asks again.
-      request(url("stop", { id: this.id }), { method: "POST" }).catch(() => this.#interrupt());
+      // If the network fails, the new connection asks again.
+      request(url("stop", { id: this.id }), { method: "POST" }).catch((error) =>
+        this.#isPassing(error) ? this.#interrupt() : showProblem(error),
+      );
     } else if (this.#failures) {
       this.#interrupt();
     }
@@ -53,6 +56,11 @@ export class Turn {
   leave() {
     this.#left = true;
     this.#interrupt();
+  }
+
+  /** Stopped while the server was still out of reach. */
+  get #isAbandoned() {
+    return this.#stopping && !this.id;
   }
 
   /** One connection. False means: try again. */
