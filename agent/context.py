@@ -34,6 +34,7 @@ class XiuxianAgentContext:
         self.sub_steps: list[Step] = []
         self._report = report
         self._notices = 0
+        self._questions = 0
 
     def notify(self, line: str) -> None:
         """Show the user a line of progress, at once."""
@@ -56,8 +57,9 @@ class XiuxianAgentContext:
                 f"ask() needs 1 to {MAX_CANDIDATES} options, each with an id of its own."
             )
         text = storable(str(question))
-        key = f"ask:{text}"
-        answer = self.state.answers.get(key) or self.run.typed_choice.take(self.tool, key)
+        self._questions += 1
+        key = f"ask:{self._questions}:{text}"
+        answer = (self.run.typed_choice.answers_for(self.tool) | self.state.answers).get(key)
         if answer in ids:
             self.state.answers[key] = answer
             return answer

@@ -1,6 +1,7 @@
 """Test an assistant with a scripted model: no server, no key, no chat tables."""
 
 import json
+import logging
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,6 +21,8 @@ from agent.questions import Paused, Question
 from agent.run import Limits, Request, Run
 
 __all__ = ["Chat", "Reply", "ScriptedModel", "call", "think"]
+
+logger = logging.getLogger(__name__)
 
 
 def call(tool: str, /, **arguments: Any) -> DeltaToolCall:
@@ -85,7 +88,7 @@ class Chat:
         self,
         assistant: Assistant,
         user: Any,
-        model: Model,
+        model: Model | Provider,
         *,
         topic_id: str | None = None,
         limits: Limits | None = None,
@@ -97,7 +100,7 @@ class Chat:
         self._history: list[PastTurn] = []
         self._paused: Paused | None = None
 
-    def send(self, message: str, *, thinking: bool = False, plan: bool = False) -> Reply:
+    def send(self, message: str, *, thinking: bool | None = False, plan: bool = False) -> Reply:
         return self._turn(prompt=message, thinking=thinking, plan=plan)
 
     def choose(self, candidate_id: object) -> Reply:
@@ -128,18 +131,28 @@ class Chat:
         def record(write: Write) -> None:
             reply.write = write
 
-        run = Run(self.assistant, Provider(self.model), request, reply.events.append, record)
+        provider = self.model if isinstance(self.model, Provider) else Provider(self.model)
+        runs: list[Run] = []
+
+        async def execute() -> Paused | None:
+            runs.append(Run(self.assistant, provider, request, reply.events.append, record))
+            try:
+                return await runs[0].execute()
+            finally:
+                await provider.close()  # each turn has an event loop of its own
+
         token = stay_on_calling_thread.set(True)
         try:
-            self._paused = async_to_sync(run.execute)()
+            self._paused = async_to_sync(execute)()
         except TurnFailed as error:
+            logger.warning("The turn failed: %s", error)
             reply.failure = error.failure
         finally:
             stay_on_calling_thread.reset(token)
         if isinstance(self.model, ScriptedModel) and self.model.ran_out:
             raise AssertionError("The model was asked for more responses than its script has.")
         self._history.append(
-            PastTurn(request.prompt, reply.text, run.transcript.as_json(), reply.write)
+            PastTurn(request.prompt, reply.text, runs[0].transcript.as_json(), reply.write)
         )
         reply.question = self._paused.question if self._paused else None
         return reply

@@ -23,9 +23,11 @@ class TypedChoice:
         ):
             self.selected_id = str(row.pk)
 
-    def take(self, tool: str, key: str) -> str | None:
-        asked = self._paused and (self._paused.question.tool, self._paused.key) == (tool, key)
-        return self.selected_id if asked else None
+    def answers_for(self, tool: str) -> dict[str, str]:
+        """What a new call of the tool that asked may take as settled."""
+        if self._paused and self.selected_id and self._paused.question.tool == tool:
+            return self._paused.asking_call.answers | {self._paused.key: self.selected_id}
+        return {}
 
     def tools(self) -> list[Tool]:
         """Rows are chosen by id, but the options of `ctx.ask()` need a tool to be chosen with."""

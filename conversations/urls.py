@@ -23,6 +23,6 @@ urlpatterns = [
         name="feedback",
     ),
     path("api/v1/changes/", feed.FeedView.as_view(), name="changes"),
-    path("api/v1/schema/", service.schema, name="schema"),
+    path("api/v1/schema/", service.SchemaView.as_view(), name="schema"),
     path("health", service.HealthView.as_view(), name="health"),
 ]

@@ -29,10 +29,15 @@ class Provider:
         return self._model
 
     def settings(self, thinking: bool | None) -> ModelSettings:
-        return {} if thinking is None else {"thinking": thinking}
+        if thinking:
+            return {"thinking": True, "thinking_summary": True}
+        return {} if thinking is None else {"thinking": False}
 
     def redact(self, text: str) -> str:
         return text
+
+    async def close(self) -> None:
+        """Close the connections that were opened on the running event loop."""
 
 
 @dataclass(frozen=True)
@@ -115,3 +120,8 @@ class RemoteProvider(Provider):
 
     def redact(self, text: str) -> str:
         return text.replace(self._key, "[key]") if self._key else text
+
+    async def close(self) -> None:
+        if self._loop and self._model.provider:
+            self._loop = None
+            await self._model.provider.client.close()

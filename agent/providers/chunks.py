@@ -42,7 +42,10 @@ class ChunkReader:
         self._unfinished_line = lines.pop()
         for line in lines:
             if line.startswith(b"data:") and line[5:].strip() not in (b"", b"[DONE]"):
-                self._read(json.loads(line[5:].decode(errors="replace")))
+                try:
+                    self._read(json.loads(line[5:].decode(errors="replace")))
+                except ValueError as error:
+                    self.error = error
         if len(self._unfinished_line) + self._call_bytes > MAX_BUFFERED:
             self.error = "a line or a tool call without end"
 

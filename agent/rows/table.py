@@ -47,15 +47,15 @@ class Table:
     def matching(self, query: str, *, exact: bool) -> "QuerySet[Any]":
         match = names.exactly if exact else names.loosely
         found = [c.where(match(c.path, query), self._scope) for c in self._source.search_columns]
-        keys = self._keys(query) if exact else []
-        return self.rows.filter(reduce(or_, found, Q(pk__in=keys)))
+        found += (Q(pk=key) for key in self._keys(query) if exact)
+        return self.rows.filter(reduce(or_, found))
 
     def _keys(self, query: str) -> list[Any]:
         folded, keys = names.fold(query), []
         for spelling in {query.strip(), folded, folded.upper()}:
             with suppress(ValidationError):
                 keys.append(self._source.model._meta.pk.to_python(spelling))
-        return keys
+        return [key for key in keys if names.fold(str(key)) == folded]  # "007" is not row 7
 
     def first(self, rows: "QuerySet[Any]", limit: int, offset: int = 0) -> tuple[list[Any], int]:
         """Some of `rows`, and how many there are in all."""

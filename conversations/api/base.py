@@ -138,8 +138,6 @@ def _as_refusal(error: Exception) -> Refusal:
             return Refusal("UNAUTHENTICATED", str(error.detail))
         case exceptions.MethodNotAllowed():
             return Refusal("METHOD_NOT_ALLOWED", str(error.detail))
-        case exceptions.NotFound():  # only the paginator raises this
-            return refusals.invalid("cursor", str(error.detail))
         case OperationalError() | InterfaceError():
             logger.error("The database did not answer: %r", error)
             return refusals.busy()

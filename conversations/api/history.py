@@ -3,10 +3,12 @@
 import unicodedata
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter
+from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 
@@ -32,7 +34,10 @@ class HistoryView(ChatAPIView):
     def page(self, rows: QuerySet[Any], ordering: str, size: int) -> tuple[list[Any], str | None]:
         paginator = CursorPagination()
         paginator.ordering, paginator.page_size = ordering, size
-        return paginator.paginate_queryset(rows, self.request) or [], paginator.get_next_link()
+        try:
+            return paginator.paginate_queryset(rows, self.request) or [], paginator.get_next_link()
+        except (NotFound, ValidationError, ValueError):
+            raise refusals.invalid("cursor", str(paginator.invalid_cursor_message)) from None
 
 
 class ConversationsView(HistoryView):

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable
+from functools import cache
 from typing import Any
 
 from django.db import connection
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpResponseBase
 from django.urls import reverse
-from django.views.decorators.http import require_GET
 from drf_spectacular.authentication import SessionScheme
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.settings import patched_settings
@@ -23,10 +23,12 @@ from conversations.turns.worker import worker
 HEALTH_SECONDS = 3
 
 
-class HealthView(ChatAPIView):
+class PublicView(ChatAPIView):
     def _receive(self, request: Request) -> None:
         """Anyone may ask."""
 
+
+class HealthView(PublicView):
     @described(summary="Health", auth=[], responses={200: responses.Health, 503: responses.Health})
     async def get(self, request: Request) -> HttpResponseBase:
         database, log = await asyncio.gather(
@@ -54,14 +56,20 @@ class _Session(SessionScheme):  # type: ignore[no-untyped-call]
     name = "chatSession"
 
 
-@require_GET
-def schema(request: HttpRequest) -> HttpResponseBase:
+class SchemaView(PublicView):
+    @described(summary="This schema", auth=[], responses={200: dict})
+    async def get(self, request: Request) -> HttpResponseBase:
+        return json_response(await request_threads.run(_schema, reverse("conversations:page")))
+
+
+@cache
+def _schema(root: str) -> Any:
     options = {
         "TITLE": "xiuxian-chat",
         "VERSION": "1",
-        "SERVERS": [{"url": reverse("conversations:page").rstrip("/") or "/"}],
+        "SERVERS": [{"url": root.rstrip("/") or "/"}],
         "ENUM_NAME_OVERRIDES": {"Status": Status.values},
     }
     with patched_settings(options):
         generator = SchemaGenerator(urlconf="conversations.urls")  # type: ignore[no-untyped-call]
-        return json_response(generator.get_schema(public=True))  # type: ignore[no-untyped-call]
+        return generator.get_schema(public=True)  # type: ignore[no-untyped-call]

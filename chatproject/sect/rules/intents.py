@@ -90,7 +90,8 @@ def _lookup(text: str) -> list[Intent]:
     if attribute and not name:
         return [Intent("find", attribute=attribute)]
     if attribute or words.LOOKUP.search(text):
-        return [] if words.SMALL_TALK.search(name) else people
+        is_sentence = any(len(re.findall("[a-z]+", p.subject, re.I)) > 3 for p in people)
+        return [] if is_sentence or words.SMALL_TALK.search(name) else people
     is_bare_name = all(not p.subject or words.NAME.fullmatch(p.subject) for p in people)
     return people if is_bare_name and not words.SMALL_TALK.search(text) else []
 

@@ -92,8 +92,8 @@ def _report(memory: Memory) -> Response:
     attribute = next((intent.attribute for intent in asked), None)
     parts = [answer(memory.results[call.tool_call_id], attribute) for call in memory.calls]
     found_nothing = all(result.outcome != "success" for result in memory.results.values())
-    queries = [call.args_as_dict().get("query") for call in memory.calls]
-    if found_nothing and queries == memory.said[-1:]:
+    only_finds = all(call.tool_name == TOOLS["find"] for call in memory.calls)
+    if found_nothing and only_finds and not vocabulary.LOOKUP.search("".join(memory.said[-1:])):
         parts.append(abilities())  # perhaps it was no name at all
     return Response(_("The tools have answered, so I set out their results."), "\n\n".join(parts))
 

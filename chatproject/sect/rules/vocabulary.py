@@ -45,7 +45,7 @@ ATTRIBUTES = {
     "aptitude": _words("资质|天赋", "aptitude|talent"),
     "status": _words("状态", "status"),
     "peak": _words(
-        "哪一?[个座]?山?峰|在哪[里儿]?|所[在属]山?峰",
+        "在?哪一?[个座]?山?峰|在哪[里儿]?|所[在属]山?峰",
         "(?:which|what) peak|where|(?<=his |her )peak",
     ),
 }

@@ -1,0 +1,89 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.contrib.admin.models import LogEntry
+
+from chatproject.sect.models import Cultivator
+from conversations.models import Question, Turn
+from tests.support.machine import eventually
+from tests.support.provider import Refuse, calls
+from tests.testapp.models import Person
+
+
+@pytest.fixture
+def ask(api, provider):
+    Person.objects.create(name="Ann", salary=100)
+
+    def ask(**arguments):
+        provider.script(calls(("give_raise", {"person": "Ann", "amount": 5} | arguments)))
+        return api.send("raise")
+
+    return ask
+
+
+def salary():
+    return Person.objects.get().salary
+
+
+def test_the_demo_transfers_only_for_the_master_and_only_after_the_click(demo):
+    assert demo.send("把王五调到剑峰", mockUserId="U002").text == "你没有执行此操作的权限。"
+    asked = demo.send("把王五调到剑峰")
+    assert asked.one("CONFIRMATION")["content"] == "把 王五（炼气期·丹峰） 调到 剑峰？"
+    again = demo.reply(asked, "yes")
+    assert demo.reply(asked, selectedId=asked.candidate_ids[0]).refusal == (409, "QUESTION_CLOSED")
+    assert Cultivator.objects.get(pk="U040").peak.name == "丹峰"
+    assert demo.reply(asked, selectedId=again.candidate_ids[0]).text == "已将王五从丹峰调到剑峰。"
+    assert (Cultivator.objects.get(pk="U040").peak.name, LogEntry.objects.get().object_id) == (
+        "剑峰",
+        "U040",
+    )
+
+
+def test_clicks_at_once_write_once(api, ask):
+    asked = ask()
+    with ThreadPoolExecutor(6) as pool:
+        clicks = list(
+            pool.map(lambda _: api.reply(asked, selectedId=asked.candidate_ids[0]), range(6))
+        )
+    assert (sorted(click.status for click in clicks), salary()) == ([200] + [409] * 5, 105)
+
+
+@pytest.mark.parametrize("state", ["expired", "outdated"])
+def test_an_old_card_or_a_changed_row_closes_the_approval(api, ask, state):
+    asked = ask()
+    if state == "expired":
+        question = Question.objects.get()
+        question.paused["question"]["expiresAt"] = "2020-01-01T00:00:00Z"
+        question.save()
+    else:
+        Person.objects.update(age=1)
+    assert api.reply(asked, selectedId=asked.candidate_ids[0]).refusal == (409, "QUESTION_CLOSED")
+    assert (salary(), api.messages(asked)[1]["metadata"]["questionState"]) == (100, state)
+    assert api.reply(asked, "never mind").text == "ok"
+
+
+def test_a_provider_failure_after_the_write_does_not_hide_or_repeat_it(api, provider, ask):
+    asked = ask()
+    provider.script(Refuse(500))
+    failed = api.reply(asked, selectedId=asked.candidate_ids[0])
+    assert "已经生效" in failed.one("ERROR")["content"]
+    assert failed.one("DONE")["write"] == api.messages(asked)[3]["metadata"]["write"]
+    assert api.reply(asked, selectedId=asked.candidate_ids[0]).status == 409
+    assert api.reply(asked, "请继续").text == "ok"
+    assert (salary(), provider.requests[-1]["messages"][-2]["content"]) == (105, "raised")
+
+
+def test_a_disconnect_cannot_split_a_write_from_its_records(api, ask, tmp_path):
+    asked = ask(until_file=str(tmp_path / "go"))
+    click = api.open(selectedId=asked.candidate_ids[0])
+    click.until("PROGRESS")
+    click.close()
+    assert (api.get("/health").json()["runningTurns"], salary(), LogEntry.objects.count()) == (
+        1,
+        100,
+        0,
+    )
+    (tmp_path / "go").touch()
+    eventually(lambda: Turn.objects.filter(status="stopped"))
+    assert (salary(), LogEntry.objects.count()) == (105, 1)
+    assert api.messages(asked)[3]["metadata"]["write"]["output"] == "raised"

@@ -1,0 +1,79 @@
+"""One suite for both event logs. With Redis, the reader is another worker's."""
+
+import asyncio
+import uuid
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agent.events import Text
+from conversations.events import Ended
+from conversations.turns.log import MemoryEventLog
+from conversations.turns.redis_log import RedisEventLog
+from tests.support.servers import redis_server
+
+END = Ended(status="completed", message_id=1, answer="")
+
+
+@pytest.fixture(scope="module")
+def redis():
+    with redis_server() as server:
+        yield server
+
+
+@pytest.fixture(params=["memory", "redis"])
+def run(request):
+    url = request.getfixturevalue("redis").url if request.param == "redis" else None
+
+    async def with_logs(test, retention):
+        if not url:
+            log = MemoryEventLog(retention)
+            return await test(log.open("turn"), log, log)
+        writer, reader = RedisEventLog(retention, url), RedisEventLog(retention, url)
+        try:
+            await test(writer.open(uuid.uuid4().hex), writer, reader)
+        finally:
+            await writer.flush()
+            await asyncio.gather(writer._redis.aclose(), reader._redis.aclose())
+
+    return lambda test, retention=60: asyncio.run(with_logs(test, retention))
+
+
+@settings(max_examples=30)
+@given(
+    batches=st.lists(st.lists(st.text(st.characters(codec="utf-8")), max_size=4)),
+    start=st.integers(0, 8),
+)
+def test_reading_from_any_point_gives_the_rest_in_order(run, batches, start):
+    async def test(turn, writer, reader):
+        for batch in batches:
+            for piece in batch:
+                turn.append(Text(content=piece))
+            await writer.flush()
+        expected = list(enumerate(piece for batch in batches for piece in batch))[start:]
+        assert [
+            (e.seq, e.event.content) for e in await reader.read(turn.turn_id, start, 0)
+        ] == expected
+
+    run(test)
+
+
+def test_every_waiting_reader_gets_a_new_event(run):
+    async def test(turn, writer, reader):
+        waiting = asyncio.gather(*(reader.read(turn.turn_id, 0, 4) for _ in range(3)))
+        await asyncio.sleep(0.05)
+        turn.append(END)
+        assert [[entry.event for entry in entries] for entries in await waiting] == [[END]] * 3
+
+    run(test)
+
+
+def test_a_finished_turn_is_freed(run):
+    async def test(turn, writer, reader):
+        turn.append(END)
+        await writer.flush()
+        await asyncio.sleep(0.2)
+        assert (writer.local(turn.turn_id), await reader.read(turn.turn_id, 0, 0)) == (None, [])
+
+    run(test, retention=0.05)

@@ -1,0 +1,187 @@
+"""The trace stream, the plain route, planning and sub-agents."""
+
+import json
+from datetime import datetime, timedelta
+
+import pytest
+
+from conversations.models import Conversation
+from tests.support.client import Client
+from tests.support.machine import eventually
+from tests.support.provider import Gate, Refuse, calls, reasoning, says
+
+NO_PLAN = says('{"steps": []}')
+COUNT = ("count_cultivator", {})
+
+
+def dispatch(kind="research"):
+    return "dispatch_sub_agent", {"agent_type": kind, "task": "look"}
+
+
+def test_research_in_the_demo_has_all_the_events(demo):
+    turn = demo.trace("调研剑峰")
+    order = [
+        "connected",
+        "plan_thinking",
+        "plan",
+        "thinking",
+        "sub_progress",
+        "step",
+        "token",
+        "done",
+    ]
+    assert list(dict.fromkeys(turn.types)) == order
+    first, done = turn.events[0], turn.one("done")["data"]
+    assert (first["seq"], first["data"]) == (
+        0,
+        {"sessionId": turn.conversation_id, "streamId": turn.turn_id},
+    )
+    assert datetime.fromisoformat(first["timestamp"]).utcoffset() == timedelta(0)
+    assert (done["answer"], done["planSummary"], done["totalSteps"]) == (
+        turn.text,
+        "步骤1: dispatch_sub_agent",
+        1,
+    )
+    assert turn.all("token")[-1]["data"]["accumulatedLength"] == len(turn.text)
+    inner = [event["data"]["currentTool"] for event in turn.all("sub_progress")]
+    assert inner == [step["toolName"] for step in done["steps"][0]["subSteps"]]
+    assert all(fact in turn.text for fact in ("U022", "听雨剑诀"))
+    assert len(demo.send("调研剑峰").all("PROGRESS")) == len(inner) == 3
+
+
+def test_the_topic_stays_on_the_conversation_and_scopes_the_library(demo):
+    forging = demo.trace("在藏经阁查剑峰", sessionId="mine", topicId="forging")
+    assert ("炼峰志" in forging.text, "剑峰志" in forging.text) == (True, False)
+    assert demo.reply(forging, "在藏经阁查御剑").text == "藏经阁中没有相关典籍。"
+    assert "密约" not in demo.trace("在藏经阁查名册", mockUserId="U002").text
+
+
+def test_an_invented_session_id_is_private(api, provider, server, disciple):
+    provider.default = NO_PLAN
+    api.trace("my secret", sessionId="s-1", topicId="swords")
+    assert '"swords"' in provider.requests[-1]["messages"][0]["content"]
+    Client(server, disciple).trace("hi", sessionId="s-1")
+    assert "my secret" not in json.dumps(provider.requests[-1])
+    assert Conversation.objects.filter(key="s-1").count() == 2
+    for bad in ("a/b", "a" * 65, "张三", ".."):
+        assert "sessionId" in api.trace("hi", sessionId=bad).json()["message"]
+
+
+def test_a_plan_is_streamed_and_guides_the_run(api, provider):
+    plan = '```json\n{"steps": [{"action": "count_cultivator", "reason": "to know"}, {"action": "explode"}]}\n```'
+    provider.script(says(reasoning("hm"), plan), calls(COUNT, ("explode", {})))
+    turn = api.trace("hi")
+    assert turn.types == ["connected", "plan_thinking", "plan", "step", "step", "token", "done"]
+    assert turn.one("plan")["data"]["summary"] == "步骤1: count_cultivator → 步骤2: explode"
+    assert {(s["data"]["toolName"], s["data"]["status"]) for s in turn.all("step")} == {
+        ("count_cultivator", "done"),
+        ("explode", "error"),
+    }
+    planning, running = provider.requests[:2]
+    assert ("tools" in planning, "thinking" in planning) == (False, False)
+    assert "count_cultivator: to know" in running["messages"][0]["content"]
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [says("no idea"), says('{"steps": [{"action": "hack"}]}'), says('{"steps": 1}'), Refuse(500)],
+)
+def test_an_unusable_plan_is_dropped(api, provider, plan):
+    provider.script(plan)
+    assert api.trace("hi").types == ["connected", "token", "done"]
+
+
+def test_the_plain_route_asks_and_continues_without_planning_again(api, provider):
+    provider.script(NO_PLAN, calls(("find_cultivator", {"query": "张三"})))
+    asked = api.send("hi", path="/api/v1/chat").json()
+    assert (asked["status"], len(asked["confirmation"]["candidates"])) == ("awaiting_input", 3)
+    assert "2. 张三（筑基期·剑峰）" in asked["answer"]
+    done = api.send(selectedId="U022", sessionId=asked["sessionId"], path="/api/v1/chat").json()
+    assert (done["answer"], done["model"], len(provider.requests)) == ("ok", "deepseek:scripted", 3)
+
+
+def test_a_failure_ends_with_one_error_frame_or_a_502(api, provider):
+    provider.default = Refuse(500)
+    turn = api.trace("hi")
+    assert (turn.types, turn.one("error")["data"]["code"]) == (
+        ["connected", "error"],
+        "LLM_PROVIDER_ERROR",
+    )
+    assert api.rejoin(turn, turn.events[-1]["seq"], "/api/v1/chat/stream/{}").status == 204
+    assert api.send("hi", path="/api/v1/chat").refusal == (502, "LLM_PROVIDER_ERROR")
+
+
+@pytest.mark.parametrize("path", ["/api/v1/chat", "/api/v1/chat/stream"])
+def test_a_disconnect_cancels_the_model(api, provider, path):
+    provider.script(says(Gate()))
+    connection = api.connect()
+    connection.request(
+        "POST", path, '{"message": "hi"}', api.headers | {"Content-Type": "application/json"}
+    )
+    eventually(lambda: provider.open_streams)
+    connection.close()
+    eventually(lambda: not provider.open_streams)
+
+
+def test_parallel_tools_get_whole_frames_and_their_own_numbers(api, provider):
+    provider.script(NO_PLAN, calls(*[COUNT, ("wait_async", {"until_file": ""})] * 8))
+    assert [step["data"]["stepNumber"] for step in api.trace("hi").all("step")] == list(
+        range(1, 17)
+    )
+
+
+def test_a_sub_agent_has_its_own_context_cannot_write_and_never_guesses(api, provider):
+    inner = calls(
+        ("find_cultivator", {"query": "张三"}),
+        ("transfer_cultivator", {"cultivator": "U040", "peak": "剑峰"}),
+        dispatch(),
+    )
+    provider.script(NO_PLAN, calls(dispatch()), inner, says("three of them"))
+    turn = api.trace("outer words")
+    request = provider.requests[2]
+    assert "outer words" not in json.dumps(request)
+    assert not {"transfer_cultivator", "dispatch_sub_agent"} & {
+        t["function"]["name"] for t in request["tools"]
+    }
+    step = turn.one("step")["data"]
+    assert (step["toolOutput"], turn.one("done")["data"]["status"]) == (
+        "three of them",
+        "completed",
+    )
+    assert [(s["status"], "U023" in s["toolOutput"]) for s in step["subSteps"]] == [("error", True)]
+
+
+def test_a_sub_agent_sees_what_its_user_sees(server, provider, disciple):
+    provider.script(calls(dispatch()), calls(("find_cultivator", {"query": "U032"})))
+    Client(server, disciple).send("hi")
+    assert "没有找到" in provider.requests[2]["messages"][-1]["content"]
+
+
+def test_a_turn_has_three_dispatches(api, provider):
+    provider.script(NO_PLAN, calls(*[dispatch()] * 4))
+    assert sorted(step["data"]["status"] for step in api.trace("hi").all("step")) == [
+        "done"
+    ] * 3 + ["error"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "inner", "steps"),
+    [("research", [calls(COUNT)] * 16, 15), ("hasty", [calls(COUNT), says(Gate())], 1)],
+)
+def test_at_its_limits_a_sub_agent_returns_what_it_has(api, provider, kind, inner, steps):
+    provider.script(NO_PLAN, calls(dispatch(kind)), *inner)
+    turn = api.trace("hi")
+    assert (turn.one("step")["data"]["toolOutput"].count('{"total": 60}'), turn.text) == (
+        steps,
+        "ok",
+    )
+
+
+def test_inner_steps_are_reported_at_once_and_stop_reaches_the_sub_agent(api, provider):
+    provider.script(NO_PLAN, calls(dispatch()), calls(COUNT), says(Gate()))
+    turn = api.open("hi", path="/api/v1/chat/stream")
+    assert turn.until("sub_progress")["data"]["subStep"] == 1
+    eventually(lambda: len(provider.requests) == 4)
+    api.stop(turn)
+    assert turn.finish().one("done")["data"]["status"] == "stopped"
+    eventually(lambda: not provider.open_streams)
