@@ -3,6 +3,7 @@ second, and the last is held back until all have been open together for 3 s. Mem
 RSS in those seconds, less that of the warmed-up server.
 """
 
+import math
 from dataclasses import dataclass
 
 from benchmarks import load, product, report
@@ -56,8 +57,8 @@ async def _fill(endpoint: Endpoint, provider: Server) -> Figures:
 
     held = await crowd.gather(endpoint, provider, COUNT, sample)
     good = [stream for stream in held.result.streams if not stream.problem()]
-    delays = [stream.first_token_seconds for stream in good] or [float("nan")]
-    kb = (max(memory) - idle) / 1024 / max(1, held.open_at_once)
+    delays = [stream.first_token_seconds for stream in good] or [math.nan]
+    kb = (max(memory) - idle) / 1024 / COUNT if held.open_at_once == COUNT else math.nan
     first_token = f"{report.percentile(delays, 0.5):.2f} / {max(delays):.2f}"
-    row: list[object] = [held.open_at_once, held.failures, first_token, idle >> 20, round(kb)]
+    row: list[object] = [held.open_at_once, held.failures, first_token, idle >> 20, f"{kb:.0f}"]
     return Figures(COUNT - len(good), kb, [*row, threads[True][-1], max(threads[False])])
