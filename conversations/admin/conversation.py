@@ -49,7 +49,7 @@ class ConversationList(ChangeList):
 
 
 class ConversationAdmin(ChatAdmin):
-    list_display = ["subject", "owner", "flags", "message_count", "tokens", "last_activity"]
+    list_display = ["subject", "owner", "message_count", "tokens", "last_activity"]
     list_select_related = ["user"]
     ordering = ["-updated_at"]
     list_filter = [
@@ -66,7 +66,7 @@ class ConversationAdmin(ChatAdmin):
     search_help_text = _("Searches messages, candidates, notes and owners.")
     actions = ["mark_reviewed", "flag", "unflag", "export_json_lines", "export_csv"]
     form = review.ReviewForm
-    fields = review.FIELDS
+    fields = tuple(review.FIELDS)
 
     # The list
 
@@ -91,15 +91,13 @@ class ConversationAdmin(ChatAdmin):
             "<small>{}: {}</small>",
             ((capfirst(name), Truncator(text).chars(60)) for name, text in remarks if text),
         )
-        return format_html("<span>{}</span>{}", first_question or row.title or "—", lines)
+        badges = format_html_join("", ' <span class="chat-badge {}">{}</span>', row.facts.badges)
+        text = first_question or row.title or "—"
+        return format_html('<span class="chat-excerpt">{}</span>{}{}', text, badges, lines)
 
     @admin.display(description=_("owner"))
     def owner(self, row: Conversation) -> str:
         return owner_cell(row.user)
-
-    @admin.display(description=_("flags"))
-    def flags(self, row: Any) -> str:
-        return format_html_join(" ", '<span class="chat-badge {}">{}</span>', row.facts.badges)
 
     @admin.display(description=_("messages"))
     def message_count(self, row: Any) -> int:
@@ -228,7 +226,7 @@ class ConversationAdmin(ChatAdmin):
             url = self.address("conversation_changelist")
             if following:
                 url = self.address("conversation_change", following.pk)
-        kept = {"preserved_filters": self.get_preserved_filters(request), "opts": self.opts}
+        kept: Any = {"preserved_filters": self.get_preserved_filters(request), "opts": self.opts}
         return HttpResponseRedirect(add_preserved_filters(kept, url))
 
     def _listed(self, request: HttpRequest) -> QuerySet[Any]:

@@ -67,8 +67,8 @@ class TranscriptConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         with suppress(LookupError):
             language = request.GET.get("language", settings.LANGUAGE_CODE)
             translation.activate(translation.get_supported_language_variant(language))
-        conversation = _is_same_origin(request) and await request_threads.run(_viewed, request)
-        if not conversation:
+        conversation = await request_threads.run(_viewed, request)
+        if conversation is None:
             await self.close()
             return
         self._pk = conversation.pk
@@ -161,6 +161,8 @@ def _is_same_origin(request: ASGIRequest) -> bool:
 
 def _viewed(request: ASGIRequest) -> Conversation | None:
     """The conversation, if the admin that serves this address would show it to this session."""
+    if not _is_same_origin(request):
+        return None
     sessions = import_module(settings.SESSION_ENGINE).SessionStore
     request.session = sessions(request.COOKIES.get(settings.SESSION_COOKIE_NAME))
     request.user = get_user(request)

@@ -1,15 +1,17 @@
 """Every message in one list, read-only."""
 
+from html import unescape
 from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.utils.html import format_html
+from django.utils.html import format_html, strip_tags
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
+from conversations import markdown
 from conversations.admin import filters, search
 from conversations.admin.base import ChatAdmin, owner_cell, time_cell
 from conversations.admin.transcript import TONES, RowLinks, ShownMessage
@@ -68,11 +70,18 @@ class MessageAdmin(ChatAdmin):
 
     @admin.display(description=_("content"))
     def excerpt(self, row: XiuxianChatMessage) -> str:
-        text = row.content or row.metadata.get("question")
-        text = text or row.metadata.get("error", {}).get("message") or "—"
+        text = row.content[: 4 * EXCERPT_LENGTH]
+        if row.role == row.Role.ASSISTANT:
+            text = " ".join(unescape(strip_tags(markdown.render(text))).split())
+        text = (
+            text
+            or row.metadata.get("question")
+            or row.metadata.get("error", {}).get("message")
+            or "—"
+        )
         labels = " / ".join(candidate["label"] for candidate in row.metadata.get("candidates", []))
         shortened = (Truncator(part).chars(EXCERPT_LENGTH) for part in (text, labels))
-        return format_html("<span>{}</span><small>{}</small>", *shortened)
+        return format_html('<span class="chat-excerpt">{}</span><small>{}</small>', *shortened)
 
     @admin.display(description=_("flags"))
     def flags(self, row: XiuxianChatMessage) -> str:

@@ -86,7 +86,7 @@ def in_messages(rows: QuerySet[Any], query: str) -> QuerySet[Any]:
     return _narrowed(rows, conditions)
 
 
-def _narrowed(rows: QuerySet[Any], conditions: list[Q]) -> QuerySet[Any]:
+def _narrowed(rows: QuerySet[Any], conditions: list[Any]) -> QuerySet[Any]:
     """The admin runs a search twice, to count and to list. A rare word is looked for only once.
 
     Both runs read everything for a rare word, while a common one fills a page early.

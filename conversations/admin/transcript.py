@@ -15,6 +15,7 @@ from django.http import HttpRequest
 from django.urls import NoReverseMatch, reverse
 from django.utils import timezone
 from django.utils.dateparse import parse_datetime
+from django.utils.safestring import SafeString
 
 from conversations import markdown
 from conversations.models import Question, Status, XiuxianChatMessage
@@ -106,7 +107,9 @@ class ShownMessage:
 
     @property
     def html(self) -> str:
-        return markdown.render(self.row.content)
+        # A wide table scrolls, so the keyboard must reach it. Only the renderer writes tags.
+        html = markdown.render(self.row.content)
+        return SafeString(html.replace("<table>", '<table tabindex="0">'))
 
     @cached_property
     def raw(self) -> str:

@@ -121,7 +121,7 @@ def test_markup_from_users_and_models_is_inert_on_every_page(reviewer, server):
     markup = '"><script>document.title="ran"</script><img src="/leak">'
     answer = f"{markup} [a](javascript:alert(1)) ![b]({server.url}/leak)"
     step = {"toolName": markup, "toolInput": {markup: markup}, "toolOutput": markup}
-    metadata = {name: markup for name in ("thinking", "planThinking", "model")} | {"steps": [step]}
+    metadata = dict.fromkeys(("thinking", "planThinking", "model"), markup) | {"steps": [step]}
     metadata |= {"error": {"code": markup, "message": markup}, "progress": [{"content": markup}]}
     turn = {"metadata": metadata, "model": markup}
     row = conversation(markup, answer, owner=markup, topic_id=markup, review_note=markup, turn=turn)
@@ -146,7 +146,7 @@ def test_searching_and_exporting_keep_chinese_intact(reviewer, server):
     reviewer.fill("#searchbar", "张三")
     reviewer.press("#searchbar", "Enter")
     reviewer.wait_for_url("**/?q=*")
-    expect(reviewer.locator(".field-subject")).to_have_text(["=1+1 你好"])
+    expect(reviewer.locator(".chat-excerpt")).to_have_text(["=1+1 你好"])
     reviewer.check(".action-select")
     reviewer.select_option("[name=action]", "export_csv")
     with reviewer.expect_download() as download:
@@ -164,7 +164,7 @@ def test_the_pages_fit_a_phone_and_have_no_serious_accessibility_faults(reviewer
     ask(row, selectedId="U022", query="张三", candidateModel="sect.cultivator")
     reviewer.emulate_media(color_scheme=scheme)
     reviewer.set_viewport_size({"width": 375, "height": 700})
-    ours = {page_of(row): "#content", f"{LIST}overview/": "#content", LIST: ".field-flags"}
+    ours = {page_of(row): "#content", f"{LIST}overview/": "#content", LIST: ".chat-badge"}
     for path, part in ours.items():
         reviewer.goto(server.url + path)
         assert reviewer.evaluate("document.documentElement.scrollWidth") == 375

@@ -32,6 +32,13 @@ def test_a_row_shows_owner_first_question_counts_and_flags(boss):
     assert ">reviewed<" not in table
 
 
+def test_the_message_list_shows_answers_without_their_markdown(boss):
+    conversation("**mine**", "**a** < b\n\n| x |\n| - |\n| y |")
+    text = boss.get(MESSAGES).text
+    assert ">**mine**<" in text
+    assert ">a &lt; b x y<" in text
+
+
 def test_each_filter_finds_its_conversations_once(boss):
     conversation()
     failed = conversation(turn={"status": "failed"}, owner="mei")

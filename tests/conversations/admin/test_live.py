@@ -69,7 +69,7 @@ def test_only_a_reviewer_on_the_same_origin_gets_in(connect, viewer, server):
         (viewer, path, f"http://localhost:{server.port}"),
         *((viewer, other) for other in (f"{LIST}0/change/", f"{LIST}x/change/", LIST, "/none")),
     ]:
-        with pytest.raises(aiohttp.WSServerHandshakeError, match="^40[03]"):
+        with pytest.raises(aiohttp.WSServerHandshakeError, match=r"^40[03]"):
             connect(*attempt)
 
 
