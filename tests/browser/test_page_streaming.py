@@ -1,15 +1,18 @@
 """An answer while it is being written: rendering, stopping, and rejoining."""
 
 import re
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from chatproject.sect.models import Cultivator
 from conversations.markdown import render
-from conversations.models import Turn
+from conversations.models import Turn, XiuxianChatMessage
 from tests.support.machine import eventually
 from tests.support.provider import Gate, Refuse, calls, reasoning, says
+from tests.support.servers import chat_server
 
 LINES = "".join(f"第{number}段。\n\n" for number in range(60))
 LONG_ANSWERS = {
@@ -201,3 +204,21 @@ def test_an_answer_goes_on_while_another_conversation_is_shown(chat, provider):
     gate.set()
     expect(chat.answer).to_have_text("前半后半")
     chat.finished(1)
+
+
+@pytest.mark.slow
+def test_after_a_server_restart_the_stored_text_replaces_the_streamed_one(chat, provider):
+    provider.script(says("一\n\n二\n\n三", Gate()))
+    with chat_server(**provider.environment) as restarting:
+        chat.page.goto(restarting.url)
+        chat.start("数")
+        expect(chat.answer).to_have_text("一二三")
+        restarting.process.kill()
+        expect(chat.loading).to_contain_text("正在重连")
+        Turn.objects.update(renewed_at=timezone.now() - timedelta(hours=1))
+        XiuxianChatMessage.objects.filter(role="assistant").update(content="一\n\n二")
+        restarting.restart()
+        expect(chat.button("重试")).to_be_visible()
+        expect(chat.answer.locator("p")).to_have_text(["一", "二"])
+        chat.press(chat.button("重试"))
+        expect(chat.answer).to_have_text("ok")

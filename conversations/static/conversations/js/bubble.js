@@ -26,6 +26,14 @@ export class Bubble {
     if (this.#progress.lastChild?.textContent !== line) this.#progress.append(el("li", line));
   }
 
+  /** Fills a bubble that no stream has filled. */
+  complete({ planThinking, thinking, progress = [] }) {
+    if (this.node.hasChildNodes()) return;
+    const thoughts = [planThinking, thinking].filter(Boolean);
+    if (thoughts.length) this.think(thoughts.join("\n\n"));
+    for (const { content } of progress) this.report(content);
+  }
+
   /** Only once, so that it stays open for a reader who opens it again. */
   fold() {
     if (this.#details && !this.#folded) this.#details.open = false;

@@ -20,6 +20,9 @@ for (const name of ["thinking", "trace"]) {
   box.checked = Boolean(recall(name));
   box.onchange = () => remember(name, box.checked ? "on" : "");
 }
+const showTraces = () => document.body.classList.toggle("tracing", switches().trace);
+byId("trace").addEventListener("change", showTraces);
+showTraces();
 
 byId("open-drawer").onclick = () => setDrawer(true);
 byId("close-drawer").onclick = byId("scrim").onclick = () => setDrawer(false);

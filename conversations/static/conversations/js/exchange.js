@@ -27,6 +27,7 @@ export class Exchange {
     const said = el("p.user-message", isClick && icon("check"), text);
     this.node = el("article.exchange", el("h2.visually-hidden", t("you")), said, this.#answer);
     this.#answer.append(this.#loading);
+    this.#answer.setAttribute("aria-busy", true);
     this.connected(true);
   }
 
@@ -66,10 +67,8 @@ export class Exchange {
   stored(message) {
     const { id, content, html, status, metadata } = message;
     this.#trace.complete(metadata);
+    this.#bubble.complete(metadata);
     if (this.isFinished) return this.question?.update(metadata);
-    const thoughts = [metadata.planThinking, metadata.thinking].filter(Boolean);
-    if (thoughts.length) this.#bubble.think(thoughts.join("\n\n"));
-    for (const line of metadata.progress ?? []) this.#bubble.report(line.content);
     this.#markdown.add({ content, html: { settled: html, tail: "" } });
     if (metadata.confirmationId) this.#ask(metadata);
     if (metadata.error) this.fail(metadata.error.message);
@@ -79,8 +78,14 @@ export class Exchange {
   fail(text) {
     const onclick = () => this.#thread.send({ message: this.#retryText });
     const retry = el("button.retry", { onclick }, icon("retry"), t("retry"));
+    this.#error?.remove();
     this.#error = this.#answer.appendChild(el("div.error", el("span", text), retry));
+    this.#endLoading();
+  }
+
+  #endLoading() {
     this.#loading.remove();
+    this.#answer.removeAttribute("aria-busy");
   }
 
   #ask(asked) {
@@ -92,7 +97,7 @@ export class Exchange {
   #finish(messageId, status, write, rated) {
     this.isFinished = true;
     this.#bubble.fold();
-    this.#loading.remove();
+    this.#endLoading();
     if (write) {
       // A completed answer tells the result itself.
       const what = el("span", el("strong", t("written")), status !== "completed" && write.output);

@@ -67,6 +67,7 @@ const threadEvents = {
 
 function draw() {
   byId("welcome").hidden = !thread.isBlank;
+  byId("chat").classList.toggle("blank", thread.isBlank);
   byId("archived-note").hidden = !thread.archived;
   byId("title").textContent = thread.title || assistantName;
   document.title = thread.title ? `${thread.title} · ${siteTitle}` : siteTitle;

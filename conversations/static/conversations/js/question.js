@@ -18,10 +18,14 @@ export class Question {
     this.#asked = asked;
     const { question, candidates, confirmationId, details } = asked;
     this.isApproval = asked.kind === "approval";
+    const choose = ({ detail }, selectedId, label) => {
+      // The second half of a double click must not answer the next question.
+      if (detail < 2) send({ selectedId, confirmationId }, label);
+    };
     this.#cards = candidates.map(({ id, label, description }, index) =>
       el(
         "button.candidate-card",
-        { onclick: () => send({ selectedId: id, confirmationId }, label) },
+        { onclick: (event) => choose(event, id, label) },
         !this.isApproval && el("span.card-number", { "aria-hidden": true }, `${index + 1}`),
         el("span.card-label", label),
         description && el("span.card-description", description),
