@@ -10,6 +10,7 @@ from agent.record import storable
 if TYPE_CHECKING:
     from agent.run import Run
 
+MAX_ID_LENGTH = 200
 MAX_NOTICES = 200
 MAX_NOTICE_LENGTH = 500
 
@@ -51,10 +52,11 @@ class XiuxianAgentContext:
             option if isinstance(option, Candidate) else Candidate(id=option, label=option)
             for option in options
         ]
-        ids = {candidate.id for candidate in candidates} - {""}
+        ids = {c.id for c in candidates if 0 < len(c.id) <= MAX_ID_LENGTH}
         if not 0 < len(ids) == len(candidates) <= MAX_CANDIDATES:
             raise ValueError(
-                f"ask() needs 1 to {MAX_CANDIDATES} options, each with an id of its own."
+                f"ask() needs 1 to {MAX_CANDIDATES} options, each with an id of its own "
+                f"of at most {MAX_ID_LENGTH} characters."
             )
         text = storable(str(question))
         self._questions += 1

@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_ai import AbstractToolset
+from pydantic_ai import AbstractToolset, Agent
 
 from agent.context import XiuxianAgentContext
-from agent.db import tool_threads
+from agent.db import own_connection, tool_threads
 from agent.events import Write
 from agent.output import as_output
 from agent.permissions import Permission
@@ -31,8 +31,14 @@ class Toolset:
     async def call(
         self, ctx: XiuxianAgentContext, values: dict[str, Any], invoke: Callable[[], Awaitable[Any]]
     ) -> str:
+        async def output() -> str:
+            # The library's own threads would keep their database connections for good.
+            with Agent.using_thread_executor(tool_threads):
+                async with own_connection():
+                    return await tool_threads.run(as_output, await invoke())
+
         if not self.writes(ctx.tool):
-            return as_output(await invoke())
+            return await output()
         shown = {name: as_output(value) for name, value in values.items()}
         question = approval_question(ctx.tool, None, shown)
         if ctx.state.approved is None:
@@ -41,6 +47,6 @@ class Toolset:
             return REJECTED
 
         async def write() -> Write:
-            return await tool_threads.run(record, ctx, question.question, await invoke())
+            return await tool_threads.run(record, ctx, question.question, await output())
 
         return await see_through(ctx, write())

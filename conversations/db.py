@@ -5,9 +5,9 @@ from django.db import connections
 
 from agent.db import Threads
 
-request_threads = Threads("chat-request", 4)
+request_threads = Threads("request", 4)
 # Apart from the above, so that a burst of requests cannot hold up the turns that are running.
-storage_threads = Threads("chat-storage", 2)
+storage_threads = Threads("storage", 2)
 
 
 def _close_connections() -> None:

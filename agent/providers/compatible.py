@@ -100,8 +100,8 @@ class MergedResponse(StreamedResponse):
         return self._model.system
 
     @property
-    def provider_url(self) -> str:
-        return self._model.base_url
+    def provider_url(self) -> None:
+        return None  # it would be stored with the history, and may hold a password
 
     @property
     def timestamp(self) -> datetime:

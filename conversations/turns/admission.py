@@ -121,8 +121,8 @@ def _claim(ask: Ask, model: str) -> Admitted:
             raise refusals.not_found()
         offer = questions.find_offer(ask.user, conversation, ask.selected_id, ask.confirmation_id)
         conversation = offer.question.conversation
+    _check_rate(ask.user)
     with transaction.atomic():
-        _check_rate(ask.user)
         if conversation is None:
             return Admitted(_store(ask, _start_conversation(ask), ask.message, model), is_new=True)
         return _continue(ask, conversation, offer, model)

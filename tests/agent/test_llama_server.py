@@ -7,6 +7,7 @@ from pydantic_ai.models import override_allow_model_requests
 
 from agent import Assistant
 from agent.providers import RemoteProvider
+from agent.run import Limits
 from agent.testing import Chat
 
 pytestmark = pytest.mark.llama
@@ -17,7 +18,7 @@ class SmallModel(RemoteProvider):
 
     def __init__(self, **body):
         super().__init__("llamacpp:any", os.environ.get("LLAMA_URL", ""))
-        self.body = {"max_tokens": 200, "temperature": 0, "thinking_budget_tokens": 16} | body
+        self.body = {"max_tokens": 48, "temperature": 0, "thinking_budget_tokens": 4} | body
 
     def settings(self, thinking):
         return {"extra_body": super().settings(thinking)["extra_body"] | self.body}
@@ -31,7 +32,9 @@ def real_requests():
 
 @pytest.mark.parametrize("thinking", [True, False])
 def test_it_streams_text_and_obeys_the_thinking_switch(user, thinking):
-    reply = Chat(Assistant(), user, SmallModel()).send("Say hello.", thinking=thinking)
+    reply = Chat(Assistant(), user, SmallModel()).send(
+        "Explain why the sky is blue.", thinking=thinking
+    )
     assert reply.failure is None or reply.failure.code == "TRUNCATED"
     assert reply.text
     assert bool(reply.thinking) == thinking
@@ -44,6 +47,7 @@ def test_it_calls_a_tool_and_accepts_the_result(user):
         del model.body["tool_choice"]
         return f"Sunny in {city}"
 
-    reply = Chat(Assistant(tools=[get_weather]), user, model).send("Call get_weather for Rome.")
+    chat = Chat(Assistant(tools=[get_weather]), user, model, limits=Limits(steps=1))
+    reply = chat.send("Call get_weather for Rome.")
     assert reply.steps[0].tool_output.startswith("Sunny in")
     assert reply.failure is None or reply.failure.code in ("TRUNCATED", "MAX_STEPS_EXCEEDED")

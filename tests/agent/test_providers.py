@@ -101,7 +101,7 @@ def test_anthropic_thinks_pauses_and_gets_its_signature_back(talk, provider):
         f"Bearer {KEY}",
     )
     assert on["thinking"]["type"] == "adaptive"
-    assert off["thinking"] == {"type": "disabled"}
+    assert off["thinking"] == {"type": "between_tools"}  # this model's lowest setting
     assert "SIGNED" in json.dumps(off["messages"])
     assert chat.send("cut off").failure.code == "LLM_PROVIDER_ERROR"
 

@@ -1,10 +1,12 @@
 import sys
+import threading
 
 import pytest
 from pydantic_ai import FunctionToolset
 from pydantic_ai.mcp import MCPToolset
 
 from agent import SubAgent, Toolset
+from agent.db import THREAD_PREFIX
 from agent.testing import call
 
 MCP_SERVER = """
@@ -99,3 +101,13 @@ def test_an_mcp_server(chat, tmp_path):
     assert conversation.send("go").steps[0].tool_output == "false"
     assert conversation.approve().write.output == "added"
     assert script.with_suffix(".txt").read_text() == "hi"
+
+
+def test_a_toolsets_sync_tools_run_on_threads_that_release_their_connections(chat):
+    def where():
+        return threading.current_thread().name
+
+    reply = chat([Toolset(FunctionToolset([where]), read_only=True)], call("where"), "ok").send(
+        "go"
+    )
+    assert reply.steps[0].tool_output.startswith(THREAD_PREFIX)

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
 import pytest
@@ -190,4 +191,9 @@ def test_the_tutorial_works_in_a_new_project(install, run, environment, tmp_path
             assert client.get("/assistant/api/v1/schema/").json()["servers"] == [
                 {"url": "/assistant"}
             ]
+            with ThreadPoolExecutor(20) as pool:
+                burst = pool.map(
+                    lambda text: client.send(text, path="/assistant/chat/stream"), "x" * 20
+                )
+            assert {turn.text for turn in burst} == {"ok"}
             assert "Traceback" not in client.server.log

@@ -1,0 +1,22 @@
+"""Rows that the first release wrote, with the model's history in the library's format of then."""
+
+from pathlib import Path
+
+from django.core.management import call_command
+
+from chatproject.sect.models import Peak
+
+
+def test_an_old_conversation_opens_and_its_question_continues(api, provider):
+    Peak.objects.filter(name="剑峰").update(name="renumbered")
+    Peak.objects.update_or_create(pk=3, defaults={"name": "剑峰"})  # as it was then
+    call_command("loaddata", Path(__file__).with_name("stored_rows.json"), verbosity=0)
+    approval = api.send(selectedId="U022", enableThinking=True)
+    assert api.messages(approval)[1]["content"] == "我来查。\n\n王五在丹峰。"
+    assert api.send(selectedId=approval.candidate_ids[0], enableThinking=True).text == "ok"
+    messages = provider.requests[0]["messages"]
+    assert [m["reasoning_content"] for m in messages if "tool_calls" in m] == [
+        "先查一下",
+        "有两件事",
+    ]
+    assert all(text in str(messages) for text in ("说到一半", "三灵根", "天灵根", "已将王五"))
