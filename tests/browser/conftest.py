@@ -3,6 +3,7 @@ from unittest import mock
 
 import pytest
 from django.conf import settings
+from django.db import connections
 from django.test import Client
 from playwright.sync_api import sync_playwright
 
@@ -22,6 +23,7 @@ def chromium(provider_server):
         browser = driver.chromium.launch(executable_path=path, args=QUIET)
         yield browser
         browser.close()
+        connections.close_all()  # those opened under this loop cannot be reached once it is gone
 
 
 @pytest.fixture
