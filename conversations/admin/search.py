@@ -15,7 +15,8 @@ from conversations.models import Offer, Question, XiuxianChatMessage
 # Each word costs a pass over the messages.
 MAX_WORDS = 6
 MAX_WORD_LENGTH = 200
-FEW_RESULTS = 500
+# Below the number of parameters that SQLite takes in one query.
+MAX_REMEMBERED = 20_000
 
 
 class Word:
@@ -87,12 +88,9 @@ def in_messages(rows: QuerySet[Any], query: str) -> QuerySet[Any]:
 
 
 def _narrowed(rows: QuerySet[Any], conditions: list[Any]) -> QuerySet[Any]:
-    """The admin runs a search twice, to count and to list. A rare word is looked for only once.
-
-    Both runs read everything for a rare word, while a common one fills a page early.
-    """
+    """The admin runs a search twice, to count and to list. This reads the text only once."""
     if not conditions:
         return rows
     matching = rows.filter(*conditions)
-    pks = list(matching.order_by().values_list("pk", flat=True)[: FEW_RESULTS + 1])
-    return rows.filter(pk__in=pks) if len(pks) <= FEW_RESULTS else matching
+    pks = list(matching.order_by().values_list("pk", flat=True)[: MAX_REMEMBERED + 1])
+    return rows.filter(pk__in=pks) if len(pks) <= MAX_REMEMBERED else matching
