@@ -154,7 +154,7 @@ class _Toolbox(AbstractToolset[Any]):
         return {
             name: ToolsetTool(
                 toolset=self,
-                tool_def=tool.schema.tool_def,
+                tool_def=tool.definition,
                 args_validator=tool.schema.function_schema.validator,
                 max_retries=UNLIMITED_RETRIES,
             )

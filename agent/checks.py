@@ -79,7 +79,7 @@ def _check_names(agent: Equipped) -> Iterator[CheckMessage]:
 
 def _check_tool(tool: Tool) -> Iterator[CheckMessage]:
     try:
-        _ = tool.schema
+        _ = tool.definition
     except Exception as error:
         yield Error(
             f"The parameters of '{tool.name}' cannot be described: {str(error).split('. ')[0]}.",

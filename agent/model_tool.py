@@ -102,8 +102,8 @@ class ModelTool(Generic[M]):
             raise ToolFailed(_("A name or an id is needed."))
         for exact in (True, False):
             rows: list[M]
-            rows, total = table.first(table.matching(query, exact=exact), MAX_CANDIDATES)
-            if exact and total == 1:
+            rows, total = table.matching(query, MAX_CANDIDATES, exact=exact)
+            if exact and len(rows) == total == 1:
                 return rows[0]
             if rows:
                 question = Question(

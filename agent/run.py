@@ -127,7 +127,7 @@ class Run:
         return calls.paused(waiting) if waiting else None
 
     async def _catalogue(self, tools: list[Tool], toolsets: list[Toolset]) -> dict[str, str]:
-        definitions = [tool.schema.tool_def for tool in tools]
+        definitions = [tool.definition for tool in tools]
         context = RunContext(deps=None, model=self._relay, usage=RunUsage())
         for entry in toolsets:
             async with entry.toolset as toolset:

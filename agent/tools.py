@@ -2,11 +2,13 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, get_type_hints, overload
 
 import pydantic_ai
 from django.utils.functional import Promise
+from pydantic_ai.profiles import InlineDefsJsonSchemaTransformer
 
 from agent.arguments import Arguments
 from agent.context import XiuxianAgentContext
@@ -73,6 +75,13 @@ class Tool:
         stand_in.__signature__ = inspect.Signature(list(self.parameters.values()))  # type: ignore[attr-defined]
         stand_in.__annotations__ = {n: h for n, h in self.hints.items() if n in self.parameters}
         return pydantic_ai.Tool(stand_in, name=self.name, description=self.description)
+
+    @cached_property
+    def definition(self) -> pydantic_ai.ToolDefinition:
+        """With no $ref, which small models and their servers follow badly."""
+        definition = self.schema.tool_def
+        inlined = InlineDefsJsonSchemaTransformer(definition.parameters_json_schema).walk()
+        return replace(definition, parameters_json_schema=inlined)
 
     async def call(self, ctx: XiuxianAgentContext, values: dict[str, Any]) -> str:
         defaults = {n: p.default for n, p in self.parameters.items() if p.default is not p.empty}

@@ -1,5 +1,6 @@
 """For an `asgi.py` to call: ASGI servers run no system checks of their own."""
 
+import gc
 from io import StringIO
 
 from django.core.management import call_command
@@ -13,3 +14,6 @@ def prepare() -> None:
     call_command("check", tags=["xiuxian_chat"], stdout=StringIO())
     conf.provider().load()
     get_resolver().reverse_dict  # noqa: B018
+    # Or each full collection walks all that was imported, and every stream waits for it.
+    gc.collect()
+    gc.freeze()

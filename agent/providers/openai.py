@@ -4,7 +4,6 @@ from httpx2 import Limits, Timeout
 from openai import AsyncOpenAI, DefaultAioHttpClient
 from pydantic_ai.models import Model
 from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
-from pydantic_ai.profiles import InlineDefsJsonSchemaTransformer
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
@@ -12,7 +11,7 @@ from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 from agent.providers.compatible import MergingChatModel
 
 PORTABLE = OpenAIModelProfile(
-    json_schema_transformer=InlineDefsJsonSchemaTransformer,
+    json_schema_transformer=None,  # it would redo every schema for every request
     openai_supports_strict_tool_definition=False,
     openai_chat_supports_multiple_system_messages=False,
     openai_system_prompt_role="system",

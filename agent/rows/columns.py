@@ -57,9 +57,11 @@ class Column:
         if not self.relations:
             return condition
         # A subquery, so that a row with two matching relatives is still one row.
-        return Q(
-            pk__in=self.model._base_manager.filter(condition, self.visible(scope)).values("pk")
-        )
+        return Q(pk__in=self.keys(condition, scope))
+
+    def keys(self, condition: Q, scope: Scope) -> "QuerySet[Any, Any]":
+        rows = self.model._base_manager.filter(condition, self.visible(scope))
+        return rows.order_by().values("pk")
 
     def across(self, rows: "QuerySet[Any]", scope: Scope) -> "QuerySet[Any]":
         """`rows`, ready to be asked for this column's values."""

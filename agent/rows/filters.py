@@ -55,7 +55,7 @@ def _comparison(column: Column, op: str, value: str, rows: "QuerySet[Any]", scop
     if column.choices:
         return _by_choice(column, op, value)
     if column.is_text and op in ("is", "contains"):
-        return (names.exactly if op == "is" else names.containing)(path, value)
+        return (names.exactly if op == "is" else names.containing)(column, value)
     if op == "contains":
         raise ToolFailed(f"'{path}' is not text, so 'contains' does not apply.")
     lookup = "exact" if op == "is" else op

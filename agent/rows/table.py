@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 PAGE_SIZE = 20
 MAX_GROUPS = 50
+MANY_MATCHES = 1000
 
 
 class Table:
@@ -44,18 +45,27 @@ class Table:
         ]
         return model._base_manager.filter(reduce(or_, allowed)) if allowed else None
 
-    def matching(self, query: str, *, exact: bool) -> "QuerySet[Any]":
-        match = names.exactly if exact else names.loosely
-        found = [c.where(match(c.path, query), self._scope) for c in self._source.search_columns]
-        found += (Q(pk=key) for key in self._keys(query) if exact)
-        return self.rows.filter(reduce(or_, found))
+    def matching(self, query: str, limit: int, *, exact: bool) -> tuple[list[Any], int]:
+        """The first rows that `query` names, and how many there are in all."""
+        found = [
+            column.keys(match, self._scope)
+            for column in self._source.search_columns
+            for match in ([names.exactly(column, query)] if exact else names.loosely(column, query))
+        ]
+        everything = self._source.model._base_manager.order_by()
+        found += (everything.filter(pk=key).values("pk") for key in self._keys(query) if exact)
+        # A union rather than OR, so that each part can use its own index.
+        rows = self.rows.filter(pk__in=found[0].union(*found[1:], all=True))
+        keys = list(rows.values_list("pk", flat=True)[:MANY_MATCHES])  # one scan, not two
+        first = self.first(self.rows.filter(pk__in=keys[:limit]), limit + 1)[0]
+        return first, len(keys) if len(keys) < MANY_MATCHES else rows.count()
 
     def _keys(self, query: str) -> list[Any]:
         folded, keys = names.fold(query), []
         for spelling in {query.strip(), folded, folded.upper()}:
             with suppress(ValidationError):
                 keys.append(self._source.model._meta.pk.to_python(spelling))
-        return [key for key in keys if names.fold(str(key)) == folded]  # "007" is not row 7
+        return [key for key in set(keys) if names.fold(str(key)) == folded]  # "007" is not row 7
 
     def first(self, rows: "QuerySet[Any]", limit: int, offset: int = 0) -> tuple[list[Any], int]:
         """Some of `rows`, and how many there are in all."""
@@ -96,6 +106,6 @@ class Table:
 
 def _each_row_once(rows: "QuerySet[Any]") -> "QuerySet[Any]":
     """A queryset that joins, as most row scoping does, can hold a row twice."""
-    if len(rows.query.alias_map) > 1:
+    if rows.query.count_active_tables() > 1:
         rows = rows.distinct()
     return rows if rows.ordered else rows.order_by("pk")
