@@ -1,14 +1,17 @@
 """Deletes conversations in short transactions, so that turns elsewhere are not held up."""
 
+import time
 from collections import Counter
 from collections.abc import Callable
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from conversations.models import Conversation
 
 BATCH = 100
+# SQLite's writers do not queue: they try again this often, and need a gap to get in.
+SQLITE_RETRY_SECONDS = 0.1
 
 
 def delete_conversations(
@@ -23,6 +26,8 @@ def delete_conversations(
     pks = list(rows.order_by("pk").values_list("pk", flat=True)) if pks is None else pks
     deleted: Counter[str] = Counter()
     for start in range(0, len(pks), BATCH):
+        if start and connection.vendor == "sqlite":
+            time.sleep(SQLITE_RETRY_SECONDS)
         with transaction.atomic():
             # Locked, so that no turn starts or ends in them; filtered again, because one that
             # was resumed or flagged meanwhile may no longer be meant.
