@@ -1,6 +1,5 @@
 """A call's arguments, with names turned into rows."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import Model
@@ -13,12 +12,15 @@ if TYPE_CHECKING:
     from agent.model_tool import ModelTool
 
 
-@dataclass(frozen=True)
 class Reference:
     """What the model wrote for a parameter that is annotated with a ModelTool."""
 
-    source: "ModelTool[Any]"
-    query: str
+    def __init__(self, source: "ModelTool[Any]", query: str) -> None:
+        self.source = source
+        self.query = query
+
+    def __str__(self) -> str:
+        return self.query
 
 
 class Arguments:

@@ -5,19 +5,14 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils.translation import gettext as _
 from pydantic_ai import (
-    AbstractToolset,
     ApprovalRequired,
     ModelRetry,
-    RunContext,
     ToolFailed,
-    ToolsetTool,
-    WrapperToolset,
 )
 
 from agent import errors
@@ -27,16 +22,11 @@ from agent.history import Transcript
 from agent.output import clipped
 from agent.questions import CallState, NeedsAnswer, Paused
 from agent.record import storable
-from agent.tools import Tool
-from agent.toolsets import Toolset
 
 if TYPE_CHECKING:
     from agent.run import Run
 
 logger = logging.getLogger(__name__)
-
-# The step limit is what ends a run that keeps sending bad arguments.
-UNLIMITED_RETRIES = 10**6
 
 
 class Calls:
@@ -61,11 +51,6 @@ class Calls:
         self._waiting: dict[str, tuple[CallState, NeedsAnswer]] = {}
         self._started = self._finished = 0
         self._one_at_a_time = asyncio.Lock()
-
-    def toolsets(self, tools: list[Tool], toolsets: list[Toolset]) -> list[AbstractToolset[Any]]:
-        allowed = {tool.name: tool for tool in tools if not (tool.writes and self.unattended)}
-        guarded = [_Guarded(toolset.toolset, toolset, self) for toolset in toolsets]
-        return [_Toolbox(allowed, self), *guarded]
 
     def paused(self, call_ids: list[str]) -> Paused:
         """The first of the waiting calls gets to ask; the others ask again after it."""
@@ -137,58 +122,3 @@ class Calls:
             return _("The tool failed with an internal error."), True
         finally:
             await asyncio.sleep(0)  # lets the tool's last notice go out before its step
-
-
-class _Toolbox(AbstractToolset[Any]):
-    """Our own tools, in the form that the library's loop takes."""
-
-    def __init__(self, tools: dict[str, Tool], calls: Calls) -> None:
-        self._tools = tools
-        self._calls = calls
-
-    @property
-    def id(self) -> None:
-        return None
-
-    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
-        return {
-            name: ToolsetTool(
-                toolset=self,
-                tool_def=tool.definition,
-                args_validator=tool.schema.function_schema.validator,
-                max_retries=UNLIMITED_RETRIES,
-            )
-            for name, tool in self._tools.items()
-        }
-
-    async def call_tool(
-        self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
-    ) -> str:
-        call = self._tools[name].call
-        return await self._calls.perform(name, ctx.tool_call_id or "", lambda c: call(c, tool_args))
-
-
-@dataclass
-class _Guarded(WrapperToolset[Any]):
-    rules: Toolset
-    calls: Calls
-
-    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
-        return {
-            # A tool that the library would pause by itself gets our approval card instead.
-            name: replace(tool, tool_def=replace(tool.tool_def, kind="function"))
-            for name, tool in (await super().get_tools(ctx)).items()
-            if not (self.calls.unattended and self.rules.writes(name))
-            and tool.tool_def.kind != "external"
-        }
-
-    async def call_tool(
-        self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
-    ) -> str:
-        def invoke(context: XiuxianAgentContext) -> Awaitable[str]:
-            inner = replace(ctx, deps=context, tool_call_approved=bool(context.state.approved))
-            return self.rules.call(
-                context, tool_args, lambda: self.wrapped.call_tool(name, tool_args, inner, tool)
-            )
-
-        return await self.calls.perform(name, ctx.tool_call_id or "", invoke)

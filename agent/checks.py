@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from string import Formatter
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from django.apps import apps
 from django.contrib.auth import get_permission_codename
 from django.core.checks import CheckMessage, Error, Warning
 from django.core.exceptions import FieldDoesNotExist
+from pydantic import BaseModel
 
 from agent.assistant import Assistant, Equipped
 from agent.model_tool import ModelTool
@@ -86,10 +87,27 @@ def _check_tool(tool: Tool) -> Iterator[CheckMessage]:
             "Use JSON types, XiuxianAgentContext, or Annotated[YourModel, its_model_tool].",
             id="agent.E005",
         )
-    for _text, name, *_format in Formatter().parse(tool.approval_template or ""):
-        if name is not None and name not in tool.parameters:
-            message = f"The approval text of '{tool.name}' has {{{name}}}, which is no parameter."
+    for name in filter(lambda name: _hides_a_row(tool.hints.get(name)), tool.parameters):
+        message = f"'{name}' of '{tool.name}' has a row inside a set or a Pydantic model."
+        yield Error(message, "Take the row as a parameter, or in a list.", id="agent.E005")
+    for _text, field, style, _conversion in Formatter().parse(tool.approval_template or ""):
+        if field is not None and (style or field not in tool.parameters):
+            message = (
+                f"In the approval text of '{tool.name}', {{{field}}} must be a bare parameter."
+            )
             yield Error(message, f"Choose from: {', '.join(tool.parameters)}.", id="agent.E006")
+
+
+def _hides_a_row(hint: Any, inside: tuple[Any, ...] = ()) -> bool:
+    if isinstance(hint, ModelTool) or hint in inside:
+        return isinstance(hint, ModelTool) and bool(inside)
+    parts = get_args(hint)
+    if isinstance(hint, type) and issubclass(hint, BaseModel):
+        parts = tuple(field.rebuild_annotation() for field in hint.model_fields.values())
+        inside += (hint,)
+    elif get_origin(hint) in (set, frozenset):
+        inside += (hint,)
+    return any(_hides_a_row(part, inside) for part in parts)
 
 
 def _check_permission(permission: object) -> Iterator[CheckMessage]:

@@ -65,6 +65,7 @@ class XiuxianAgentContext:
         if answer in ids:
             self.state.answers[key] = answer
             return answer
-        raise NeedsAnswer(
-            key, Question(question=text, candidates=candidates, total=len(ids), tool=self.tool)
-        )
+        asked = Question(question=text, candidates=candidates, total=len(ids), tool=self.tool)
+        if self.state.approved and (earlier := self.run.request.paused):
+            asked.expires_at = earlier.question.expires_at  # a question cannot prolong an approval
+        raise NeedsAnswer(key, asked)

@@ -73,6 +73,10 @@ class SubStepped(Record):
     sub_agent_type: str
     step: Step
 
+    @property
+    def line(self) -> str:
+        return f"{self.sub_agent_type}: {self.step.tool_name}"
+
 
 class Usage(Record):
     input_tokens: int = 0

@@ -14,8 +14,8 @@ from pydantic_ai import (
 from pydantic_ai.messages import ModelMessage
 
 from agent import errors
-from agent.calls import UNLIMITED_RETRIES
 from agent.relay import Relay
+from agent.toolbox import UNLIMITED_RETRIES
 
 _agent = Agent[Any, str | DeferredToolRequests](
     name="assistant",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeVar, get_origin
 
 from django.contrib.auth import get_permission_codename
 from django.db.models import Model, QuerySet
@@ -145,20 +145,27 @@ class ModelTool(Generic[M]):
             for row, label, note in zip(rows, labels, notes, strict=True)
         ]
 
-    def __get_pydantic_core_schema__(self, *_: Any) -> core_schema.CoreSchema:
+    def __get_pydantic_core_schema__(self, annotated: Any, *_: Any) -> core_schema.CoreSchema:
         """In `Annotated[Person, people]`, the model writes a name and the tool gets a row."""
         text = core_schema.str_schema(
             max_length=MAX_QUERY_LENGTH,
             coerce_numbers_to_str=True,
             metadata={"pydantic_js_updates": {"description": f"A {self.name}'s name or id."}},
         )
-        return core_schema.no_info_after_validator_function(lambda q: Reference(self, q), text)
+        row = core_schema.no_info_after_validator_function(lambda q: Reference(self, q), text)
+        if get_origin(annotated) is list:
+            return core_schema.list_schema(row)
+        if annotated == self.model | None:
+            return core_schema.nullable_schema(row)
+        if not (isinstance(annotated, type) and issubclass(self.model, annotated)):
+            raise TypeError(f"A ModelTool of {self.model.__name__} cannot stand for {annotated}")
+        return row
 
     @cached_property
     def tools(self) -> list[Tool]:
         sortable = [path for path, c in self.columns.items() if not c.many and not c.target]
         field_name: Any = Literal[tuple(self.fields)]
-        sort_name: Any = Literal[tuple(sortable)] if sortable else None
+        sort_name: Any = Literal[tuple(sortable)] if sortable else type(None)
         conditions: Any = Annotated[list[Filter[field_name]], Field(max_length=MAX_FILTERS)]
         name: Any = Annotated[str, Field(max_length=MAX_QUERY_LENGTH, coerce_numbers_to_str=True)]
         position: Any = Annotated[int, Field(ge=0, le=10**9)]

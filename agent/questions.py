@@ -2,7 +2,7 @@
 
 import secrets
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -19,7 +19,10 @@ class Candidate(Record):
     label: str
     description: str = ""
 
-    _storable = field_validator("id", "label", "description", mode="before")(storable)
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_text(cls, value: object) -> Any:
+        return storable(str(value))
 
 
 class Detail(Record):
@@ -77,6 +80,7 @@ class CallState(Record):
 
     answers: dict[str, str] = {}
     stamps: list[RowStamp] = []
+    arguments: dict[str, Any] = {}
     approved: bool | None = None
 
 

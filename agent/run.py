@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.utils import timezone
-from pydantic_ai import RunContext, RunUsage
+from pydantic_ai import AbstractToolset, RunContext, RunUsage, ToolsetTool
 from pydantic_ai.messages import ModelResponse
 
 from agent.assistant import Assistant
@@ -20,8 +20,7 @@ from agent.planner import guidance, make_plan
 from agent.providers import Provider
 from agent.questions import Paused
 from agent.relay import Relay
-from agent.tools import Tool
-from agent.toolsets import Toolset
+from agent.toolbox import library_toolsets
 from agent.typed_choice import TypedChoice
 
 GROUND_RULES = """Answer in the user's language, in Markdown. State facts about records only from \
@@ -99,24 +98,23 @@ class Run:
         request = self.request
         tools, toolsets = await tool_threads.run(self.assistant.offered_to, request.user)
         tools += self.typed_choice.tools()
+        answer, steps = request.selected_id, request.limits.steps
+        resumed = request.paused.answered(answer) if request.paused and answer else {}
+        calls = Calls(self, self.emit, self.transcript, max_steps=steps, resumed=resumed)
+        offered = library_toolsets(calls, tools, toolsets)
+
         instructions = self.instructions(self.assistant.instructions)
-        resumed = {}
-        if request.paused and request.selected_id:
-            resumed = request.paused.answered(request.selected_id)
-        elif (request.plan or self.assistant.plan) and (
-            plan := await make_plan(self, await self._catalogue(tools, toolsets))
-        ):
+        wants_plan = (request.plan or self.assistant.plan) and not resumed
+        if wants_plan and (plan := await make_plan(self, await self._catalogue(offered))):
             self.emit(Planned(plan=plan))
             instructions += f"\n\n{guidance(plan)}"
 
         history, prompts = build_history(request.history, self.transcript.messages, resumed)
         if resumed:
             self.transcript.expect(next(m for m in history[::-1] if isinstance(m, ModelResponse)))
-        steps = request.limits.steps
-        calls = Calls(self, self.emit, self.transcript, max_steps=steps, resumed=resumed)
         waiting = await run_loop(
             self._relay,
-            calls.toolsets(tools, toolsets),
+            offered,
             instructions=instructions,
             prompts=[*prompts, request.prompt],
             thinking=request.thinking,
@@ -126,10 +124,10 @@ class Run:
         )
         return calls.paused(waiting) if waiting else None
 
-    async def _catalogue(self, tools: list[Tool], toolsets: list[Toolset]) -> dict[str, str]:
-        definitions = [tool.definition for tool in tools]
+    async def _catalogue(self, toolsets: list[AbstractToolset[Any]]) -> dict[str, str]:
         context = RunContext(deps=None, model=self._relay, usage=RunUsage())
-        for entry in toolsets:
-            async with entry.toolset as toolset:
-                definitions += [t.tool_def for t in (await toolset.get_tools(context)).values()]
-        return {definition.name: definition.description or "" for definition in definitions}
+        tools: dict[str, ToolsetTool[Any]] = {}
+        for toolset in toolsets:
+            async with toolset:
+                tools |= await toolset.get_tools(context)
+        return {name: tool.tool_def.description or "" for name, tool in tools.items()}

@@ -13,6 +13,7 @@ from agent.errors import TurnFailed
 from agent.events import Event, Stepped, SubStepped
 from agent.loop import run_loop
 from agent.relay import Relay
+from agent.toolbox import library_toolsets
 from agent.tools import Tool
 
 if TYPE_CHECKING:
@@ -56,7 +57,9 @@ async def _run(ctx: XiuxianAgentContext, sub_agent: "SubAgent", task: str) -> st
         async with asyncio.timeout(sub_agent.timeout):
             await run_loop(
                 relay,
-                calls.toolsets([tool for tool in tools if tool.name != DISPATCH], toolsets),
+                library_toolsets(
+                    calls, [tool for tool in tools if tool.name != DISPATCH], toolsets
+                ),
                 instructions=run.instructions(sub_agent.instructions),
                 prompts=[task],
                 thinking=False,

@@ -15,7 +15,7 @@ from agent.context import XiuxianAgentContext
 from agent.db import own_connection, tool_threads
 from agent.output import as_output
 from agent.permissions import Permission
-from agent.writes import write_once_approved
+from agent.writes import as_approved, write_once_approved
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -63,7 +63,9 @@ class Tool:
 
     @cached_property
     def _context_parameter(self) -> str | None:
-        return next((n for n, hint in self.hints.items() if hint is XiuxianAgentContext), None)
+        hints = {"ctx": XiuxianAgentContext} | self.hints
+        names = inspect.signature(self.function).parameters
+        return next((name for name in names if hints.get(name) is XiuxianAgentContext), None)
 
     @cached_property
     def schema(self) -> pydantic_ai.Tool[None]:
@@ -84,6 +86,8 @@ class Tool:
         return replace(definition, parameters_json_schema=inlined)
 
     async def call(self, ctx: XiuxianAgentContext, values: dict[str, Any]) -> str:
+        if self.writes:
+            values = as_approved(ctx, values, self.schema.function_schema.validator.validate_python)
         defaults = {n: p.default for n, p in self.parameters.items() if p.default is not p.empty}
         arguments = Arguments(values | {n: v for n, v in defaults.items() if n not in values})
         function = self.function

@@ -12,7 +12,7 @@ from agent.events import Write
 from agent.output import as_output
 from agent.permissions import Permission
 from agent.questions import NeedsAnswer
-from agent.writes import REJECTED, approval_question, record, see_through
+from agent.writes import REJECTED, approval_question, as_approved, record, see_through
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Toolset:
 
         if not self.writes(ctx.tool):
             return await output()
+        as_approved(ctx, values, lambda stored: values)
         shown = {name: as_output(value) for name, value in values.items()}
         question = approval_question(ctx.tool, None, shown)
         if ctx.state.approved is None:

@@ -1,25 +1,28 @@
 """Writes: asked first, made once, and recorded in the same transaction."""
 
 import asyncio
-import hashlib
 import inspect
-from collections.abc import Callable, Coroutine
-from contextlib import ExitStack
+import logging
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.apps import apps
 from django.db import DEFAULT_DB_ALIAS, router, transaction
-from django.db.models import Model
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
+from agent.admin_history import logged_in_admin
 from agent.arguments import Arguments
 from agent.context import XiuxianAgentContext
 from agent.db import tool_threads
 from agent.events import Write
-from agent.output import as_output, clipped
+from agent.output import as_output, as_plain, clipped
 from agent.questions import Detail, NeedsAnswer, Question, RowStamp
+from agent.rows.stamps import changed_rows, stamp
+
+logger = logging.getLogger(__name__)
 
 REJECTED = "The user rejected this change. Nothing was changed."
 
@@ -42,32 +45,60 @@ async def write_once_approved(
 
     def ask() -> str:
         question = question_for(arguments.resolve(ctx))
-        ctx.state.stamps = [_stamp(type(row), row.pk) for row in arguments.rows]
+        ctx.state.stamps = [stamp(type(row), row.pk) for row in arguments.rows]
         raise NeedsAnswer("approval", question)
 
     def write() -> Write:
-        stamps = ctx.state.stamps
-        databases = {router.db_for_write(apps.get_model(stamp.model)) for stamp in stamps}
-        with ExitStack() as stack:
-            for database in {DEFAULT_DB_ALIAS} | databases:
-                stack.enter_context(transaction.atomic(database))
-            if changed_rows(stamps, lock=True):
-                raise ToolFailed(_("The record has changed since, so nothing was done."))
-            values = arguments.resolve(ctx)
-            description = question_for(values).question
-            names = [str(row) for row in arguments.rows]
-            run = async_to_sync(function) if inspect.iscoroutinefunction(function) else function
+        committed: list[Write] = []
+        try:
+            with _one_transaction(ctx.state.stamps):
+                # First in line, so it runs even if one of the tool's own callbacks then raises.
+                transaction.on_commit(lambda: committed.append(made))
+                made = make()
+        except Exception:
+            if not committed:
+                raise
+            logger.exception("turn=%s %s raised after its commit", ctx.run.request.id, ctx.tool)
+        return made
+
+    def make() -> Write:
+        if changed_rows(ctx.state.stamps, lock=True):
+            raise ToolFailed(_("The record has changed since, so nothing was done."))
+        values = arguments.resolve(ctx)
+        description = question_for(values).question
+        run = async_to_sync(function) if inspect.iscoroutinefunction(function) else function
+        with logged_in_admin(ctx.user, description, arguments.rows):
             result = run(**values)
-            _add_admin_history(
-                ctx, dict(zip(_keys(stamps), names, strict=True)), result, description
-            )
-            return record(ctx, description, result)
+        return record(ctx, description, result)
 
     if ctx.state.approved is None:
         return await tool_threads.run(ask)
     if not ctx.state.approved:
         return REJECTED
     return await see_through(ctx, tool_threads.run(write))
+
+
+@contextmanager
+def _one_transaction(stamps: list[RowStamp]) -> Iterator[None]:
+    others = {router.db_for_write(apps.get_model(s.model)) for s in stamps} - {DEFAULT_DB_ALIAS}
+    with ExitStack() as stack:
+        for database in [DEFAULT_DB_ALIAS, *others]:
+            stack.enter_context(transaction.atomic(database))
+        yield
+
+
+def as_approved(
+    ctx: XiuxianAgentContext, values: dict[str, Any], validate: Callable[[Any], dict[str, Any]]
+) -> dict[str, Any]:
+    """The arguments that the card showed. Validating anew may generate other defaults."""
+    state = ctx.state
+    if not state.approved:
+        state.arguments = as_plain(values)
+    elif as_plain(values) != state.arguments:
+        values = validate(state.arguments)
+        if as_plain(values) != state.arguments:
+            raise ToolFailed("The arguments are no longer those approved. Nothing was changed.")
+    return values
 
 
 def record(ctx: XiuxianAgentContext, description: str, result: Any) -> Write:
@@ -83,51 +114,3 @@ async def see_through(ctx: XiuxianAgentContext, writing: Coroutine[Any, Any, Wri
     write = await asyncio.shield(ctx.run.writing)
     ctx.notify(_("The approved change was made."))
     return write.output
-
-
-def changed_rows(stamps: list[RowStamp], *, lock: bool = False) -> list[RowStamp]:
-    """The stamped rows that have since been changed or deleted."""
-    # A fixed order, so that two writes cannot wait for each other's locks.
-    ordered = sorted(stamps, key=lambda stamp: (stamp.model, stamp.pk))
-    return [s for s in ordered if s != _stamp(apps.get_model(s.model), s.pk, lock=lock)]
-
-
-def _stamp(model: type[Model], pk: Any, *, lock: bool = False) -> RowStamp:
-    rows = model._base_manager.using(router.db_for_write(model)).filter(pk=pk).order_by()
-    values = list((rows.select_for_update() if lock else rows).values_list())
-    digest = hashlib.sha256(repr(values).encode()).hexdigest() if values else ""
-    return RowStamp(model=model._meta.label_lower, pk=str(pk), digest=digest)
-
-
-def _keys(stamps: list[RowStamp]) -> list[tuple[str, str]]:
-    return [(stamp.model, stamp.pk) for stamp in stamps]
-
-
-def _add_admin_history(
-    ctx: XiuxianAgentContext, names: dict[tuple[str, str], str], result: Any, description: str
-) -> None:
-    """Log on each row that changed and on a returned new row; failing those, on the first row."""
-    if not apps.is_installed("django.contrib.admin"):
-        return
-    from django.contrib.admin.models import ADDITION, CHANGE, DELETION, LogEntry
-    from django.contrib.contenttypes.models import ContentType
-
-    actions = {
-        (label, pk): CHANGE if _stamp(apps.get_model(label), pk).digest else DELETION
-        for label, pk in _keys(changed_rows(ctx.state.stamps))
-    }
-    if isinstance(result, Model) and result.pk is not None:
-        key = (result._meta.label_lower, str(result.pk))
-        if key not in names:
-            names[key], actions[key] = str(result), ADDITION
-    for (label, pk), action in (actions or dict.fromkeys(list(names)[:1], CHANGE)).items():
-        LogEntry.objects.create(
-            user=ctx.user,
-            content_type=ContentType.objects.get_for_model(
-                apps.get_model(label), for_concrete_model=False
-            ),
-            object_id=pk,
-            object_repr=names[label, pk][:200],
-            action_flag=action,
-            change_message=_("Approved in chat: %(change)s") % {"change": description},
-        )

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from agent.questions import Paused
 from agent.rows.names import fold
-from agent.writes import changed_rows
+from agent.rows.stamps import changed_rows
 from conversations.models import Conversation, Offer, Question, Turn, XiuxianChatMessage
 from conversations.refusals import Refusal
 
@@ -60,9 +60,9 @@ def find_offer(
 
 def _lapsed(question: Question) -> State | None:
     paused = Paused.model_validate(question.paused)
-    if paused.question.kind != "approval":
+    if not paused.question.expires_at:  # no write depends on it
         return None
-    if paused.question.expires_at and paused.question.expires_at <= timezone.now():
+    if paused.question.expires_at <= timezone.now():
         return State.EXPIRED
     return State.OUTDATED if changed_rows(paused.asking_call.stamps) else None
 

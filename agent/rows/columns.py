@@ -2,15 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import FieldDoesNotExist
-from django.db.models import Case, CharField, F, Field, Model, Q, QuerySet, TextField, When
+from django.db.models import (
+    Case,
+    CharField,
+    F,
+    Field,
+    FileField,
+    Model,
+    Q,
+    QuerySet,
+    TextField,
+    When,
+)
+from django.utils import timezone
 
 MAX_VALUES = 20
 MAX_VALUE_LENGTH = 2000
 
-# The rows of a model that the user may see, or None if no ModelTool restricts that model.
+# The rows of a model that the user may see, or None if that is all of them.
 Scope = Callable[[type[Model]], "QuerySet[Any] | None"]
 
 
@@ -27,6 +40,8 @@ class Column:
             if current is None:
                 raise FieldDoesNotExist(f"'{names[depth - 2]}' is not a relation")
             field = current._meta.get_field(name)
+            if field.name != name:
+                raise FieldDoesNotExist(f"write '{field.name}' rather than '{name}'")
             current = field.related_model
             if current:
                 self.relations["__".join(names[:depth])] = current
@@ -36,7 +51,7 @@ class Column:
 
     @property
     def is_text(self) -> bool:
-        return isinstance(self.field, CharField | TextField)
+        return isinstance(self.field, CharField | TextField | FileField)
 
     @property
     def choices(self) -> dict[Any, str]:
@@ -47,7 +62,7 @@ class Column:
         scopes = {path: scope(model) for path, model in self.relations.items()}
         return Q(
             *(
-                (f"{path}__in", rows.values("pk"))
+                (f"{path}__pk__in", rows.values("pk"))
                 for path, rows in scopes.items()
                 if rows is not None
             )
@@ -107,6 +122,8 @@ class Column:
 
         def show(value: Any) -> Any:
             value = names.get(value, value) if names else value
+            if isinstance(value, datetime) and timezone.is_aware(value):
+                return timezone.localtime(value)  # the zone in which filters are read
             too_long = isinstance(value, str) and len(value) > MAX_VALUE_LENGTH
             return f"{value[:MAX_VALUE_LENGTH]}…" if too_long else value
 

@@ -5,7 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.db.models import BooleanField, DateTimeField, Q, QuerySet
+from django.db.models import BooleanField, DateTimeField, JSONField, Q, QuerySet
 from django.utils import timezone
 from django.utils.dateparse import parse_date
 from pydantic import BaseModel, ConfigDict, Field
@@ -56,8 +56,8 @@ def _comparison(column: Column, op: str, value: str, rows: "QuerySet[Any]", scop
         return _by_choice(column, op, value)
     if column.is_text and op in ("is", "contains"):
         return (names.exactly if op == "is" else names.containing)(column, value)
-    if op == "contains":
-        raise ToolFailed(f"'{path}' is not text, so 'contains' does not apply.")
+    if op == "contains" or isinstance(column.field, JSONField):
+        raise ToolFailed(f"'{path}' is not text, so '{op}' does not apply.")
     lookup = "exact" if op == "is" else op
     try:
         if isinstance(column.field, DateTimeField) and (day := parse_date(value.strip())):

@@ -34,7 +34,8 @@ def part(column: Column, spelling: Spelling) -> Q:
     """The value contains the spelling, but for spaces."""
     found = Q((f"{column.path}__regex", _pattern(spelling)))
     if not _is_sqlite(column):
-        likes = ((f"{column.path}__contains", form) for form in sorted(min(spelling, key=len)))
+        fewest = min(spelling, key=len)
+        likes = ((f"{column.path}__contains", form) for form in sorted(fewest))
         return Q(Q(*likes, _connector=Q.OR), found)
     classes = [letters for forms in spelling if (letters := "".join(sorted(forms))).isalnum()]
     return Q(_Glob(F(column.path), "*" + "".join(f"[{c}]*" for c in classes[:3])), found)
@@ -59,7 +60,7 @@ def _is_sqlite(column: Column) -> bool:
     return connections[router.db_for_read(column.model)].vendor == "sqlite"
 
 
-class _Glob(Lookup):  # type: ignore[type-arg]
+class _Glob(Lookup):
     prepare_rhs = False
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:

@@ -5,10 +5,11 @@ from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Any
 
-from django.core.exceptions import ValidationError
+from django.core.exceptions import FieldDoesNotExist, ValidationError
 from django.db.models import Count, F, Model, Q, QuerySet
 
 from agent.rows import names
+from agent.rows.columns import Column
 from agent.rows.filters import Filter, condition
 
 if TYPE_CHECKING:
@@ -37,13 +38,17 @@ class Table:
             self.rows = self.rows.filter(condition(column, spec, visible, self._scope))
 
     def _scope(self, model: type[Model]) -> "QuerySet[Any] | None":
-        concrete = model._meta.concrete_model
-        allowed = [
-            Q(pk__in=source.get_queryset(self._user).values("pk"))
-            for source in self._sources
-            if source.model._meta.concrete_model is concrete
-        ]
-        return model._base_manager.filter(reduce(or_, allowed)) if allowed else None
+        concrete = model._meta.concrete_model or model
+        for candidate in (concrete, *concrete._meta.get_parent_list()):
+            allowed = [
+                Q(pk__in=source.get_queryset(self._user).values("pk"))
+                for source in self._sources
+                if source.model._meta.concrete_model is candidate
+            ]
+            if allowed:
+                return candidate._base_manager.filter(reduce(or_, allowed))
+        usual = model._default_manager.all()  # it may hide deleted rows, or other tenants'
+        return usual if usual.query.where else None
 
     def matching(self, query: str, limit: int, *, exact: bool) -> tuple[list[Any], int]:
         """The first rows that `query` names, and how many there are in all."""
@@ -108,4 +113,14 @@ def _each_row_once(rows: "QuerySet[Any]") -> "QuerySet[Any]":
     """A queryset that joins, as most row scoping does, can hold a row twice."""
     if rows.query.count_active_tables() > 1:
         rows = rows.distinct()
-    return rows if rows.ordered else rows.order_by("pk")
+    query = rows.query
+    terms = query.order_by or (query.default_ordering and rows.model._meta.ordering) or ()
+    # The key breaks ties, or pages could repeat and skip rows.
+    return rows.order_by(*(term for term in terms if not _multiplies(rows.model, term)), "pk")
+
+
+def _multiplies(model: type[Model], ordering: Any) -> bool:
+    try:
+        return isinstance(ordering, str) and Column(model, ordering.lstrip("-")).many
+    except FieldDoesNotExist:  # an annotation, or "pk"
+        return False

@@ -36,7 +36,7 @@ class HistoryView(ChatAPIView):
         paginator.ordering, paginator.page_size = ordering, size
         try:
             return paginator.paginate_queryset(rows, self.request) or [], paginator.get_next_link()
-        except (NotFound, ValidationError, ValueError):
+        except (NotFound, ValidationError, ValueError, OverflowError):
             raise refusals.invalid("cursor", str(paginator.invalid_cursor_message)) from None
 
 

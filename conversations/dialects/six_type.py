@@ -39,9 +39,8 @@ class SixType:
                     {"tool": "plan", "plan": event.plan.as_json()},
                 )
             case SubStepped():
-                line = f"{event.sub_agent_type}: {event.step.tool_name}"
                 detail = {"subStep": event.step.as_json()} if self._trace else {}
-                return "PROGRESS", line, {"tool": event.parent_tool_name} | detail
+                return "PROGRESS", event.line, {"tool": event.parent_tool_name} | detail
             case Stepped() if self._trace:
                 return "PROGRESS", "", {"tool": event.step.tool_name, "step": event.step.as_json()}
             case Asked():

@@ -24,7 +24,11 @@ def encode(name: str | None, seq: int, data: dict[str, Any]) -> str:
 
 async def stream(turn: Turn, dialect: Dialect, after: int = -1) -> AsyncGenerator[bytes]:
     sent_at = float("-inf")  # so the headers go out at once, with a comment if need be
-    async with aclosing(follow(turn)) as batches:
+
+    def until_heartbeat() -> float:
+        return sent_at + config().heartbeat_seconds - time.monotonic()
+
+    async with aclosing(follow(turn, patience=until_heartbeat)) as batches:
         async for entries in batches:
             text = "".join(
                 encode(name, entry.seq, data)
@@ -32,6 +36,6 @@ async def stream(turn: Turn, dialect: Dialect, after: int = -1) -> AsyncGenerato
                 for name, data in dialect.frames(entry)
                 if entry.seq > after
             )
-            if text or time.monotonic() - sent_at >= config().heartbeat_seconds:
+            if text or until_heartbeat() <= 0:
                 sent_at = time.monotonic()
                 yield (text or ": waiting\n\n").encode()

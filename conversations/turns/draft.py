@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from typing import Any
 
-from agent.events import Event, Planned, PlanThinking, Progress, Stepped, Text, Thinking
+from agent.events import Event, Planned, PlanThinking, Progress, Stepped, SubStepped, Text, Thinking
 
 
 class Draft:
@@ -32,6 +32,9 @@ class Draft:
                 self._thoughts["planThinking"].append(event.content)
             case Progress():
                 self._lists["progress"].append({"tool": event.tool, "content": event.content})
+            case SubStepped():
+                line = {"tool": event.parent_tool_name, "content": event.line}
+                self._lists["progress"].append(line)
             case Planned():
                 self._fields["plan"] = event.plan.as_json()
             case Stepped():

@@ -1,7 +1,7 @@
 """Reads a turn from its first event to its last, on any worker."""
 
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from typing import Any
@@ -24,8 +24,10 @@ STORED_SEQ = 1_000_000
 LOG_DELAY_SECONDS = 0.3
 
 
-async def follow(turn: Turn, *, keep_alive: bool = True) -> AsyncGenerator[list[Entry]]:
-    """Yields entries as they come, and an empty list now and then while nothing does.
+async def follow(
+    turn: Turn, *, keep_alive: bool = True, patience: Callable[[], float] = lambda: 60
+) -> AsyncGenerator[list[Entry]]:
+    """Yields entries as they come, and an empty list if none comes within `patience()` seconds.
 
     With `keep_alive`, this is a reader whose leaving may stop the turn.
     """
@@ -39,7 +41,7 @@ async def follow(turn: Turn, *, keep_alive: bool = True) -> AsyncGenerator[list[
     with live.being_read() if live and keep_alive else nullcontext():
         position = 0
         while not (log.ended and position == len(log.entries)):
-            entries = await log.read(position, config().heartbeat_seconds)
+            entries = await log.read(position, patience())
             position += len(entries)
             yield entries
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
@@ -76,7 +76,9 @@ def is_read_elsewhere(turn: Turn, within: float) -> bool:
 def end(turn: Turn, outcome: Outcome) -> list[Event] | None:
     """Store how the turn ended. Returns its closing events, or None if it had ended already."""
     with transaction.atomic():
-        Conversation.objects.filter(pk=turn.conversation_id).update(updated_at=timezone.now())
+        # A dead worker's turn is ended by whoever finds it, which is no activity of the user's.
+        active_at = F("updated_at") if outcome.next_seq is None else timezone.now()
+        Conversation.objects.filter(pk=turn.conversation_id).update(updated_at=active_at)
         writes = list(_running(turn.pk).select_for_update().values_list("write", flat=True))
         if not writes:
             return None
@@ -116,12 +118,23 @@ def end_abandoned(turns: QuerySet[Turn]) -> int:
     """Mark as interrupted those of `turns` whose worker has died. Anyone who looks may do so."""
     lease = timedelta(seconds=config().lease_seconds)
     abandoned = turns.filter(status=Status.RUNNING, renewed_at__lt=Now() - lease)
-    ended = list(abandoned.select_related("answer").order_by("conversation_id"))
-    for turn in ended:
-        with translation.override(turn.answer.metadata["language"]):
-            metadata = turn.answer.metadata | {"error": errors.interrupted().as_json()}
-            end(turn, Outcome(Status.INTERRUPTED, turn.answer.content, metadata, turn.transcript))
-    return len(ended)
+    ended = 0
+    for turn_id, conversation_id in abandoned.order_by("conversation_id").values_list(
+        "pk", "conversation_id"
+    ):
+        with transaction.atomic():
+            Conversation.objects.filter(pk=conversation_id).update(updated_at=F("updated_at"))
+            # Looked at again under the locks: its worker may only have been slow.
+            for turn in abandoned.select_for_update(of=["self"]).filter(pk=turn_id):
+                _interrupt(turn)
+                ended += 1
+    return ended
+
+
+def _interrupt(turn: Turn) -> None:
+    with translation.override(turn.answer.metadata["language"]):
+        metadata = turn.answer.metadata | {"error": errors.interrupted().as_json()}
+        end(turn, Outcome(Status.INTERRUPTED, turn.answer.content, metadata, turn.transcript))
 
 
 def stored_events(turn_id: Any) -> list[Event]:

@@ -1,4 +1,7 @@
+from typing import Annotated
+
 import pytest
+from pydantic import BaseModel
 
 from agent import Assistant, ModelTool, SubAgent, tool
 from agent.checks import check_assistant
@@ -10,6 +13,11 @@ def people(search=("name",), fields=("name",)):
     return ModelTool(Person, search=search, fields=fields)
 
 
+class Form(BaseModel):
+    person: Annotated[Person, people()]
+
+
+def takes_a_form(form: Form): ...
 def takes_a_row(person: Person): ...
 def takes_the_unknown(person: "Missing"): ...  # noqa: F821
 def takes_a_name(name: str): ...
@@ -25,6 +33,9 @@ def takes_a_name(name: str): ...
         ([people(search=["team"])], "agent.E002", "team"),
         ([explode, explode], "agent.E003", "explode"),
         ([tool(name="查找")(takes_a_name)], "agent.E004", "查找"),
+        ([people(fields=["team_id"])], "agent.E001", "write 'team'"),
+        ([tool(approval="{name:.2f}?")(takes_a_name)], "agent.E006", "bare"),
+        ([takes_a_form], "agent.E005", "form"),
         ([takes_a_row], "agent.E005", "takes_a_row"),
         ([takes_the_unknown], "agent.E005", "Missing"),
         ([tool(approval="{nmae}?")(takes_a_name)], "agent.E006", "nmae"),

@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 
 from agent import ModelTool, tool
 from agent.testing import call
-from tests.testapp.models import Alias, Person, Skill, Team
+from tests.testapp.models import Alias, Desk, Lab, Note, Office, Person, Skill, Team
 
 FIELDS = ["name", "level", "age", "joined", "team", "boss__name", "skills__name"]
 people = ModelTool(
@@ -74,7 +74,7 @@ def test_one_match_gives_the_listed_fields_and_no_others(use, staff):
         "name": "Ann Lee",
         "level": "Senior",
         "age": 30,
-        "joined": "2024-05-01T03:00:00Z",
+        "joined": "2024-05-01T11:00:00+08:00",
         "team": "Red",
         "boss__name": None,
         "skills__name": ["Python", "Rust"],
@@ -265,3 +265,49 @@ def test_a_row_hidden_after_the_cards_is_refused(chat, staff):
     conversation.send("go")
     Person.objects.update(hidden=True)
     assert conversation.choose(staff["ann"].pk).steps[0].tool_output == "所选的记录已不可用。"
+
+
+def test_scope_holds_across_other_keys_inheritance_and_managers(chat, committed):
+    offices = ModelTool(
+        Office,
+        search=["name"],
+        fields=["name"],
+        queryset=lambda user: Office.objects.filter(name="Open"),
+    )
+    desks = ModelTool(
+        Desk,
+        search=["name", "notes__text"],
+        fields=["office", "lab", "notes__text"],
+        queryset=lambda user: Desk.objects.all(),
+    )
+    secret, open_ = (
+        Lab.objects.create(pk=1, number=2, name="Secret"),
+        Lab.objects.create(pk=2, number=1, name="Open"),
+    )
+    _, desk = (
+        Desk.objects.create(name=lab.name[0], office=lab, lab=lab) for lab in (secret, open_)
+    )
+    Note.objects.bulk_create(
+        Note(desk=desk, text=text, deleted=text == "Gone") for text in ("a", "b", "Gone")
+    )
+    script = [
+        call("list_desk"),
+        call("find_desk", query="Gone"),
+        call("find_desk", query="O"),
+        "done",
+    ]
+    listed, gone, found = chat([desks, offices], *script).send("go").steps
+    rows = [
+        (row["office"], row["lab"], row["notes__text"])
+        for row in json.loads(listed.tool_output)["rows"]
+    ]
+    assert rows == [(None, None, []), ("Open", "Open", ["a", "b"])]
+    assert (gone.status, found.status) == ("error", "done")
+
+
+def test_the_annotation_may_stand_around_a_list_or_an_optional(chat, staff):
+    def names(several: Annotated[list[Person], people], perhaps: Annotated[Person | None, people]):
+        return f"{[person.name for person in several]} {perhaps}"
+
+    reply = chat([names], call("names", several=["Annie"], perhaps=None), "done").send("go")
+    assert reply.steps[0].tool_output == "['Ann Lee'] None"

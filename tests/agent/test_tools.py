@@ -1,11 +1,14 @@
 from datetime import date
 from typing import Annotated
+from uuid import UUID, uuid4
 
 import pytest
 from django.contrib.admin.models import ADDITION, CHANGE, DELETION, LogEntry
 from django.contrib.auth.models import Permission
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
 from django.db.models import F
+from pydantic import BaseModel, Field
 
 from agent import Candidate, XiuxianAgentContext, tool
 from agent.testing import call, think
@@ -81,7 +84,8 @@ def order(ctx: XiuxianAgentContext):
         size = ctx.ask("Size?", ["small", "large"])
     except Exception:
         size = "swallowed"
-    return f"{size} {ctx.ask('Tea?', [Candidate(id='g', label='Green'), Candidate(id='b', label='Black')])}"
+    tea = ctx.ask("Tea?", [Candidate(id="g", label="Green"), Candidate(id="b", label="Black")])
+    return f"{size} {tea}"
 
 
 def test_a_tool_can_ask_its_own_questions(chat):
@@ -207,3 +211,53 @@ def test_deleted_and_created_rows_are_in_the_admin_history(chat, ann):
         ("Ann", DELETION),
         ("{person}", ADDITION),
     }
+
+
+def test_a_row_that_is_saved_without_being_an_argument_is_in_the_admin_history(chat, ann):
+    @tool(approval=True)
+    def touch():
+        ann.save()
+        return ann
+
+    conversation = chat([touch], call("touch"), "done")
+    conversation.send("go")
+    conversation.approve()
+    assert list(LogEntry.objects.values_list("object_repr", "action_flag")) == [("Ann", CHANGE)]
+
+
+def test_a_write_counts_as_made_when_its_commit_callback_fails(chat, ann, caplog):
+    @tool(approval=True)
+    def pay(person: Someone):
+        Person.objects.update(salary=101)
+        transaction.on_commit(lambda: 1 / 0)
+        return "paid"
+
+    conversation = chat([pay], call("pay", person="Ann"), "done")
+    conversation.send("go")
+    assert (conversation.approve().steps[0].tool_output, salary()) == ("paid", 101)
+    assert "ZeroDivisionError" in caplog.text
+
+
+class Payment(BaseModel):
+    amount: int
+    reference: UUID = Field(default_factory=uuid4)
+
+
+def test_a_generated_default_is_the_one_that_the_card_showed(chat):
+    @tool(approval=True)
+    def pay(payment: Payment):
+        return str(payment.reference)
+
+    conversation = chat([pay], call("pay", amount=1), "done")
+    shown = conversation.send("go").question.details[0].value
+    assert conversation.approve().write.output in shown
+
+
+def test_a_question_inside_a_write_does_not_prolong_its_approval(chat):
+    @tool(approval=True)
+    def pay(ctx):
+        return ctx.ask("From?", [Candidate(id=1, label="Cash")])
+
+    conversation = chat([pay], call("pay"), "done")
+    assert conversation.send("go").question.expires_at == conversation.approve().question.expires_at
+    assert conversation.choose(1).write.output == "1"

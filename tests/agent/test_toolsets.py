@@ -8,6 +8,7 @@ from pydantic_ai.mcp import MCPToolset
 from agent import SubAgent, Toolset
 from agent.db import THREAD_PREFIX
 from agent.testing import call
+from tests.support.machine import free_port
 
 MCP_SERVER = """
 import sys
@@ -111,3 +112,13 @@ def test_a_toolsets_sync_tools_run_on_threads_that_release_their_connections(cha
         "go"
     )
     assert reply.steps[0].tool_output.startswith(THREAD_PREFIX)
+
+
+def test_a_toolset_that_is_away_or_clashes_does_not_fail_the_turn(chat, mail, caplog):
+    def inbox():
+        return "ours"
+
+    away = MCPToolset(f"http://127.0.0.1:{free_port()}/mcp")
+    reply = chat([away, mail, inbox], "no plan", call("inbox"), "ok").send("go", plan=True)
+    assert (reply.steps[0].tool_output, reply.text) == ("ours", "ok")
+    assert "left out" in caplog.text

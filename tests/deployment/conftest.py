@@ -106,7 +106,8 @@ def nginx(folder, workers):
         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
     (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {folder}/pid; events {{}}\nhttp {{ access_log off; {temporary}\n{site}\n}}"
+        f"daemon off; master_process off; pid {folder}/pid; events {{}}\n"
+        f"http {{ access_log off; {temporary}\n{site}\n}}"
     )
     server = Process([program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"], port)
     server.certificate = certificate

@@ -45,3 +45,42 @@ class Alias(models.Model):
 
     def __str__(self):
         return self.name
+
+
+class Office(models.Model):
+    number = models.IntegerField(unique=True)
+    name = models.CharField(max_length=50)
+
+    def __str__(self):
+        return self.name
+
+
+class Lab(Office):
+    pass
+
+
+class LiveNotes(models.Manager):
+    def get_queryset(self):
+        return super().get_queryset().filter(deleted=False)
+
+
+class Desk(models.Model):
+    name = models.CharField(max_length=50)
+    office = models.ForeignKey(Office, models.CASCADE, to_field="number")
+    lab = models.ForeignKey(Lab, models.CASCADE, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["notes__text"]
+
+    def __str__(self):
+        return self.name
+
+
+class Note(models.Model):
+    desk = models.ForeignKey(Desk, models.CASCADE, related_name="notes")
+    text = models.TextField()
+    deleted = models.BooleanField(default=False)
+    objects = LiveNotes()
+
+    def __str__(self):
+        return self.text

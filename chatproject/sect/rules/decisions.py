@@ -55,8 +55,11 @@ def _arguments(intent: Intent, memory: Memory) -> dict[str, Any]:
 def _who(intent: Intent, memory: Memory) -> str:
     if intent.subject:
         return intent.subject
-    if memory.last_cultivator and not memory.not_run():
-        return str(memory.last_cultivator["id"])
+    if intent.position is not None:
+        for card in list(memory.offered()[0])[intent.position :]:
+            return card
+    elif memory.last_cultivator:
+        return memory.last_cultivator
     raise CannotDecide(_("Who do you mean? Please give a name."))
 
 

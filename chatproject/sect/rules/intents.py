@@ -44,7 +44,11 @@ def understand(message: str) -> list[Intent]:
             return [Intent(kind)]
     if position := words.POSITION.fullmatch(_core(text)):
         return [Intent("pick", position=_position(position["at"].lower()))]
-    return [i for clause in words.CLAUSE_BREAK.split(text) for i in _clause(clause.strip())]
+    if words.TOO_SUBTLE.search(words.YES_NO.sub("", text)):
+        return []
+    # In "剑峰，有多少人" the comma parts nothing.
+    clauses = words.CLAUSE_BREAK.split(re.sub(r"(?<=[峰堂期]),(?=[一总共都]*有)", "", text))
+    return [intent for clause in clauses for intent in _clause(clause.strip())]
 
 
 def _position(word: str) -> int:
@@ -70,17 +74,23 @@ def _clause(text: str) -> list[Intent]:
         text = words.GROUPS[group_by].sub(" ", text)
     for kind, word in (("count", words.COUNT), ("list", words.LIST)):
         if word.search(text) or group_by:
-            filters, rest = _qualifiers(words.LIST.sub(" ", word.sub(" ", text)))
-            name = _core(re.sub("^[个位名人]+", "", rest))
-            if name and not words.NAME.fullmatch(name):
-                return []
-            return [
-                Intent(kind, filters=filters | ({"name": name} if name else {}), group_by=group_by)
-            ]
+            rest = re.sub("(?<= )[个位名]", "", words.COUNT.sub(" ", words.LIST.sub(" ", text)))
+            filters, name = _qualifiers(rest)
+            if name and not (words.NAMED.search(text) and _is_name(name)):
+                return []  # a count that ignored those words would be wrong
+            filters |= {"name": name} if name else {}
+            return [Intent(kind, filters=filters, group_by=group_by)]
     return _lookup(text)
 
 
+def _is_name(text: str) -> bool:
+    return bool(words.NAME.fullmatch(text)) and len(text) > 1 and not re.search("[峰堂姓]", text)
+
+
 def _lookup(text: str) -> list[Intent]:
+    if words.YES_NO.search(text):  # the whole record answers it, either way
+        people = _people(words.YES_NO.sub(" ", text), "find")
+        return [replace(p, filters={}) for p in people if not p.subject or _is_name(p.subject)]
     attribute = next((name for name, word in words.ATTRIBUTES.items() if word.search(text)), None)
     rest = words.ATTRIBUTES[attribute].sub(" ", text) if attribute else text
     people = [replace(person, attribute=attribute) for person in _people(rest, "find")]
@@ -100,7 +110,9 @@ def _people(text: str, kind: str) -> list[Intent]:
     people = []
     for part in words.NAME_BREAK.split(words.FILLER_BEFORE.sub("", text)):
         filters, name = _qualifiers(part)
-        if name:
+        if position := words.POSITION.fullmatch(name):
+            people.append(Intent(kind, position=_position(position["at"].lower())))
+        elif name:
             people.append(Intent(kind, "" if words.PRONOUN.fullmatch(name) else name, filters))
     return people
 
@@ -108,14 +120,17 @@ def _people(text: str, kind: str) -> list[Intent]:
 def _qualifiers(text: str) -> tuple[dict[str, str], str]:
     """The peak and realm that `text` mentions, and what is left of it."""
     filters = {}
+    for field_name, word in words.TRAITS.items():
+        if found := word.search(text):
+            filters[field_name], text = found[0], text.replace(found[0], " ", 1)
     for realm, word in words.REALMS.items():
-        if word.search(text):
+        if "realm" not in filters and word.search(text):
             filters["realm"], text = realm, word.sub(" ", text)
     if peak := words.ENGLISH_PEAK.search(text):
-        filters["peak__english_name"], text = peak[0], text.replace(peak[0], " ")
+        filters["peak__english_name"], text = peak[0], text.replace(peak[0], " ", 1)
     text = _core(text)
     if peak := words.CHINESE_PEAK.search(text):
-        filters["peak"], text = _core(peak[0]), text.replace(peak[0], " ")
+        filters["peak"], text = _core(peak[0]), text.replace(peak[0], " ", 1)
     return filters, _core(text)
 
 

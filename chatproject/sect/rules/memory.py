@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import Any
 
 from pydantic_ai.messages import (
     ModelMessage,
@@ -23,7 +22,7 @@ class Memory:
         self.has_new_message = False
         self.calls: list[ToolCallPart] = []
         self.results: dict[str, ToolReturnPart] = {}
-        self.last_cultivator: dict[str, Any] | None = None
+        self.last_cultivator: str | None = None  # an id, or a name
         for message in messages:
             if isinstance(message, ModelResponse):
                 self.calls, self.results, self.has_new_message = message.tool_calls, {}, False
@@ -36,8 +35,12 @@ class Memory:
 
     def _note_result(self, result: ToolReturnPart) -> None:
         self.results[result.tool_call_id] = result
-        if result.tool_name == "find_cultivator" and str(result.content).startswith("{"):
-            self.last_cultivator = json.loads(str(result.content))
+        call = next(call for call in self.calls if call.tool_call_id == result.tool_call_id)
+        if call.tool_name == "find_cultivator" and str(result.content).startswith("{"):
+            self.last_cultivator = json.loads(str(result.content))["id"]
+        elif call.tool_name in ("find_cultivator", "transfer_cultivator"):
+            arguments = call.args_as_dict()
+            self.last_cultivator = arguments.get("cultivator") or arguments.get("query")
 
     def _note_prompt(self, prompt: str) -> None:
         # Messages that got no answer arrive joined to the next one.

@@ -88,8 +88,9 @@ def _plan(intents: list[Intent]) -> Response:
 
 def _report(memory: Memory) -> Response:
     # The question may lie behind a reply such as "第二个".
-    asked = (i for text in reversed(memory.said) for i in understand(text) if i.kind == "find")
-    attribute = next((intent.attribute for intent in asked), None)
+    finds = ([i for i in understand(text) if i.kind == "find"] for text in reversed(memory.said))
+    attributes = {intent.attribute for intent in next(filter(None, finds), [])}
+    attribute = attributes.pop() if len(attributes) == 1 else None  # else the whole records
     parts = [answer(memory.results[call.tool_call_id], attribute) for call in memory.calls]
     found_nothing = all(result.outcome != "success" for result in memory.results.values())
     only_finds = all(call.tool_name == TOOLS["find"] for call in memory.calls)
