@@ -11,11 +11,13 @@ from pydantic_ai import (
     UsageLimitExceeded,
     UsageLimits,
 )
-from pydantic_ai.messages import ModelMessage
+from pydantic_ai.direct import model_request
+from pydantic_ai.messages import ModelMessage, ModelRequest
+from pydantic_ai.models import ModelRequestParameters
 
 from agent import errors
 from agent.relay import Relay
-from agent.toolbox import UNLIMITED_RETRIES
+from agent.toolbox import UNLIMITED_RETRIES, Toolbox
 
 _agent = Agent[Any, str | DeferredToolRequests](
     name="assistant",
@@ -37,13 +39,25 @@ async def run_loop(
     resume: Collection[str] = (),
 ) -> list[str]:
     """Run until the model has answered. Returns the ids of the calls that wait for the user."""
+    prompt, settings = "\n\n".join(prompts), relay.source.settings(thinking)
+    match toolsets:
+        case [Toolbox() as own] if not resume:
+            # Setting the loop up costs more than a request does, so it waits for a tool call.
+            history = [*history, ModelRequest.user_text_prompt(prompt, instructions=instructions)]
+            parameters = ModelRequestParameters(function_tools=own.definitions)
+            response = await model_request(
+                relay, history, model_settings=settings, model_request_parameters=parameters
+            )
+            if not response.tool_calls:
+                return []
+            history, prompt, max_rounds = [*history, response], "", max_rounds - 1
     # To the library every paused call is "approved": that only lets it enter the tool again.
     resumed = DeferredToolResults(approvals=dict.fromkeys(resume, True)) if resume else None
     try:
         result = await _agent.run(
-            "\n\n".join(prompts),
+            prompt or None,
             model=relay,
-            model_settings=relay.source.settings(thinking),
+            model_settings=settings,
             instructions=instructions,
             toolsets=toolsets,
             message_history=history,

@@ -17,9 +17,9 @@ from agent.context import XiuxianAgentContext
 from agent.permissions import Permission, is_allowed
 from agent.questions import MAX_CANDIDATES, Candidate, NeedsAnswer, Question
 from agent.record import storable
+from agent.rows import names
 from agent.rows.columns import Column
 from agent.rows.filters import MAX_QUERY_LENGTH, Filter
-from agent.rows.names import fold
 from agent.rows.table import PAGE_SIZE, Table
 from agent.tools import Tool
 
@@ -98,11 +98,12 @@ class ModelTool(Generic[M]):
         return row
 
     def _only_match(self, ctx: XiuxianAgentContext, table: Table, query: str, key: str) -> M:
-        if not fold(query):
+        if not names.fold(query):
             raise ToolFailed(_("A name or an id is needed."))
-        for exact in (True, False):
+        for match in (names.exactly, names.spelled_otherwise, names.partly):
+            exact = match is names.exactly
             rows: list[M]
-            rows, total = table.matching(query, MAX_CANDIDATES, exact=exact)
+            rows, total = table.matching(query, match, MAX_CANDIDATES)
             if exact and len(rows) == total == 1:
                 return rows[0]
             if rows:

@@ -29,13 +29,14 @@ def library_toolsets(
 ) -> list[AbstractToolset[Any]]:
     allowed = {tool.name: tool for tool in tools if not (tool.writes and calls.unattended)}
     guarded = [_Guarded(toolset.toolset, toolset, calls, allowed) for toolset in toolsets]
-    return [_Toolbox(allowed, calls), *guarded]
+    return [Toolbox(allowed, calls), *guarded]
 
 
-class _Toolbox(AbstractToolset[Any]):
+class Toolbox(AbstractToolset[Any]):
     def __init__(self, tools: dict[str, Tool], calls: Calls) -> None:
         self._tools = tools
         self._calls = calls
+        self.definitions = [tool.definition for tool in tools.values()]
 
     @property
     def id(self) -> None:

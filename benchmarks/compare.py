@@ -65,6 +65,7 @@ class Figures:
     load_p50_ms: float
     load_p99_ms: float
     load_max_ms: float
+    open_max_ms: float
 
 
 async def compare(names: list[str], repeats: int) -> None:
@@ -104,6 +105,8 @@ async def _measure(endpoint: Endpoint, provider: Server) -> Figures:
     busy = (await load.run(streams, opened_over=OPENED_OVER)).checked()
     records: dict[str, Record] = await load.ask_provider(provider, "/records")
 
+    all_open = max(records[stream.tag]["sent"][0] for stream in streams)
+
     def waits(stream: Stream) -> list[float]:
         times = zip(records[stream.tag]["sent"], stream.token_times(), strict=True)
         return [(arrived - sent) * 1000 for sent, arrived in times]
@@ -121,6 +124,12 @@ async def _measure(endpoint: Endpoint, provider: Server) -> Figures:
         min(records[stream.tag]["tools"] for stream in streams),
         *spread(quiet),
         *spread(busy),
+        max(
+            wait
+            for stream in streams
+            for sent, wait in zip(records[stream.tag]["sent"], waits(stream), strict=True)
+            if sent > all_open
+        ),
     )
 
 
@@ -140,11 +149,11 @@ def _print_tables(medians: dict[str, Figures], rounds: dict[str, list[Figures]])
         quiet = f"{f.quiet_p50_ms:.0f} / {f.quiet_p99_ms:.0f} / {f.quiet_max_ms:.0f}"
         busy = f"{f.load_p50_ms:.0f} / {f.load_p99_ms:.0f} / {f.load_max_ms:.0f}"
         first = [f"{f.first_token_ms:+.1f}", f"{f.load_first_token_ms:.0f}"]
-        delays.append([title, *first, quiet, busy])
+        delays.append([title, *first, quiet, busy, f"{f.open_max_ms:.0f}"])
     report.table(["Stack", "CPU per token, µs", "Each round", "× floor", "Wall, s", "Tools"], costs)
     waits = [f"Wait {when}: p50 / p99 / max, ms" for when in ("when quiet", "under load")]
     firsts = ["First token when quiet, ms later", "Slowest first token under load, ms"]
-    report.table(["Stack", *firsts, *waits], delays)
+    report.table(["Stack", *firsts, *waits, "Longest wait once all are open, ms"], delays)
 
 
 def _print_targets(medians: dict[str, Figures]) -> None:

@@ -6,6 +6,8 @@ from django.db import connections
 from agent.db import Threads
 
 request_threads = Threads("request", 4)
+# One: under a burst, more would only take the interpreter away from the streams that are open.
+admission_thread = Threads("admission", 1)
 # Apart from the above, so that a burst of requests cannot hold up the turns that are running.
 storage_threads = Threads("storage", 2)
 

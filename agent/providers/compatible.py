@@ -1,22 +1,20 @@
 """A Chat Completions model that reads the stream in batches. The library builds the requests."""
 
-import asyncio
-import time
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-import httpx2
 from pydantic_ai.messages import FinishReason, ModelResponseStreamEvent
 from pydantic_ai.models import ModelRequestParameters, StreamedResponse
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.usage import RequestUsage
 
 from agent.providers.chunks import ChunkReader
+from agent.providers.transport import Body
 
-QUIET_WINDOW = 0.04
-BUSY_WINDOW = 0.12
+QUIET_WINDOW = 0.035
+BUSY_WINDOW = 0.1
 BUSY_STREAMS = 16
 # A read this large means that more is already waiting.
 BACKLOG_BYTES = 8192
@@ -32,13 +30,13 @@ class MergingChatModel(OpenAIChatModel):
     async def _process_streamed_response(
         self, response: Any, model_request_parameters: ModelRequestParameters, *_: Any
     ) -> Any:
-        return MergedResponse(model_request_parameters, self, response.response)
+        return MergedResponse(model_request_parameters, self, response.response.extensions["body"])
 
 
 @dataclass
 class MergedResponse(StreamedResponse):
     _model: OpenAIChatModel
-    _http: httpx2.Response
+    _body: Body
     _timestamp: datetime = field(default_factory=lambda: datetime.now(UTC))
     open_streams: ClassVar[int] = 0
 
@@ -46,7 +44,7 @@ class MergedResponse(StreamedResponse):
         reader = ChunkReader()
         MergedResponse.open_streams += 1
         try:
-            async for data in self._http.aiter_bytes():
+            async for data in self._body:
                 reader.feed(data)
                 sent = False
                 for event in self._text_events(reader):
@@ -74,8 +72,7 @@ class MergedResponse(StreamedResponse):
 
     async def _let_pieces_gather(self) -> None:
         window = BUSY_WINDOW if MergedResponse.open_streams > BUSY_STREAMS else QUIET_WINDOW
-        # All streams wake on the same beat, so one pass of the event loop serves many.
-        await asyncio.sleep(window - time.monotonic() % window)
+        await self._body.rest(window)
 
     def _text_events(self, reader: ChunkReader) -> Iterator[ModelResponseStreamEvent]:
         for name, text in reader.take():
@@ -89,7 +86,7 @@ class MergedResponse(StreamedResponse):
                 )
 
     async def close_stream(self) -> None:
-        await self._http.aclose()
+        await self._body.aclose()
 
     @property
     def model_name(self) -> str:

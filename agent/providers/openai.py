@@ -1,7 +1,7 @@
 """OpenAI's Responses API, and the servers that speak Chat Completions."""
 
-from httpx2 import Limits, Timeout
-from openai import AsyncOpenAI, DefaultAioHttpClient
+from httpx2 import AsyncClient
+from openai import AsyncOpenAI
 from pydantic_ai.models import Model
 from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
 from pydantic_ai.profiles.openai import OpenAIModelProfile
@@ -9,6 +9,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
 from agent.providers.compatible import MergingChatModel
+from agent.providers.transport import PacedTransport
 
 PORTABLE = OpenAIModelProfile(
     json_schema_transformer=None,  # it would redo every schema for every request
@@ -30,9 +31,7 @@ def openai_model(kind: str, name: str, base_url: str, key: str) -> Model:
         base_url=base_url,
         api_key=key or "none",  # never empty, or the SDK would send OPENAI_API_KEY to this server
         max_retries=0,  # the user sees the failure at once and decides
-        timeout=Timeout(None, connect=10),  # the turn's own limit covers the rest
-        # Servers commonly close idle connections after five seconds.
-        http_client=DefaultAioHttpClient(limits=Limits(max_connections=0, keepalive_expiry=4)),
+        http_client=AsyncClient(transport=PacedTransport(base_url)),
     )
     if kind == "openai":
         settings = OpenAIResponsesModelSettings(openai_store=False)

@@ -33,14 +33,21 @@ def containing(column: Column, query: str) -> Q:
     return part(column, [_forms(c) for c in fold(query)])
 
 
-def loosely(column: Column, query: str) -> list[Q]:
-    """Part of a name in either Chinese script, or a whole name in pinyin."""
+def spelled_otherwise(column: Column, query: str) -> Q:
+    """A whole name in the other Chinese script, or in pinyin."""
     folded = fold(query)
+    readings = _readings(folded.replace("'", "").replace("ü", "v")) if _is_latin(folded) else []
+    return whole(column, readings or [_in_either_script(folded)])
+
+
+def partly(column: Column, query: str) -> Q:
+    return part(column, _in_either_script(fold(query)))
+
+
+def _in_either_script(folded: str) -> Spelling:
     scripts = [folded, *(converter.convert(folded) for converter in _converters())]
     same_length = (script for script in scripts if len(script) == len(folded))
-    spelling = [frozenset[str]().union(*map(_forms, c)) for c in zip(*same_length, strict=True)]
-    readings = _readings(folded.replace("'", "").replace("ü", "v")) if _is_latin(folded) else []
-    return [part(column, spelling), *([whole(column, readings)] if readings else [])]
+    return [frozenset[str]().union(*map(_forms, c)) for c in zip(*same_length, strict=True)]
 
 
 def _forms(character: str) -> frozenset[str]:

@@ -1,5 +1,6 @@
 """A ModelTool's rows as one user may see them."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
 from operator import or_
@@ -50,15 +51,14 @@ class Table:
         usual = model._default_manager.all()  # it may hide deleted rows, or other tenants'
         return usual if usual.query.where else None
 
-    def matching(self, query: str, limit: int, *, exact: bool) -> tuple[list[Any], int]:
+    def matching(
+        self, query: str, match: Callable[[Column, str], Q], limit: int
+    ) -> tuple[list[Any], int]:
         """The first rows that `query` names, and how many there are in all."""
-        found = [
-            column.keys(match, self._scope)
-            for column in self._source.search_columns
-            for match in ([names.exactly(column, query)] if exact else names.loosely(column, query))
-        ]
+        found = [c.keys(match(c, query), self._scope) for c in self._source.search_columns]
         everything = self._source.model._base_manager.order_by()
-        found += (everything.filter(pk=key).values("pk") for key in self._keys(query) if exact)
+        if match is names.exactly:
+            found += (everything.filter(pk=key).values("pk") for key in self._keys(query))
         # A union rather than OR, so that each part can use its own index.
         rows = self.rows.filter(pk__in=found[0].union(*found[1:], all=True))
         keys = list(rows.values_list("pk", flat=True)[:MANY_MATCHES])  # one scan, not two

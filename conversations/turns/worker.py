@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils import translation
 
 from conversations import broadcast, conf
-from conversations.db import request_threads, storage_threads
+from conversations.db import admission_thread, request_threads, storage_threads
 from conversations.models import Status, Turn
 from conversations.tasks import detach
 from conversations.turns import storage
@@ -83,7 +83,7 @@ class Worker:
             model = conf.provider().name
         self._admitting += 1
         try:
-            return await request_threads.run(
+            return await admission_thread.run(
                 admit, ask, model, has_capacity=has_room and not self._closing
             )
         finally:

@@ -45,7 +45,8 @@ def test_events_arrive_one_by_one_through_gzip_middleware(api, provider):
 
 
 def test_text_that_arrives_byte_by_byte_is_intact(api, provider):
-    wire = f': ping\r\n\r\ndata: {{"choices": []}}\r\n\r\ndata: {json.dumps(text("张三🌍"), ensure_ascii=False)}\r\n\r\n'
+    data = json.dumps(text("张三🌍"), ensure_ascii=False)
+    wire = f': ping\r\n\r\ndata: {{"choices": []}}\r\n\r\ndata: {data}\r\n\r\n'
     provider.script(
         [*(step for byte in wire.encode() for step in (bytes([byte]), 0.001)), finish()]
     )

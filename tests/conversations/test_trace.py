@@ -68,7 +68,8 @@ def test_an_invented_session_id_is_private(api, provider, server, disciple):
 
 
 def test_a_plan_is_streamed_and_guides_the_run(api, provider):
-    plan = '```json\n{"steps": [{"action": "count_cultivator", "reason": "to know"}, {"action": "explode"}]}\n```'
+    steps = [{"action": "count_cultivator", "reason": "to know"}, {"action": "explode"}]
+    plan = f"```json\n{json.dumps({'steps': steps})}\n```"
     provider.script(says(reasoning("hm"), plan), calls(COUNT, ("explode", {})))
     turn = api.trace("hi")
     assert turn.types == ["connected", "plan_thinking", "plan", "step", "step", "token", "done"]
