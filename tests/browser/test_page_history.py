@@ -10,6 +10,7 @@ from tests.support.provider import Gate, calls, says
 
 
 def act_on(chat, title, action):
+    chat.page.bring_to_front()
     row = chat.page.get_by_role("listitem").filter(has_text=title)
     row.hover()
     row.get_by_role("button", name=action).click()
