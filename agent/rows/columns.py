@@ -98,7 +98,8 @@ class Column:
             related = self.model._base_manager.filter(
                 self.visible(scope), pk__in=[row.pk for row in rows]
             )
-            stored = list(related.order_by().values_list("pk", self.key_path))
+            order = (F(f"{path}__pk") for path in self.relations)
+            stored = list(related.order_by(*order).values_list("pk", self.key_path))
         found: dict[Any, list[Any]] = defaultdict(list)
         for pk, value in stored:
             if value is not None and len(found[pk]) <= MAX_VALUES:
