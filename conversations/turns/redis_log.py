@@ -17,6 +17,8 @@ from conversations.turns.log import MemoryEventLog, TurnLog
 logger = logging.getLogger(__name__)
 
 RETRY_SECONDS = 0.5
+# A pause after each round trip, so that on a busy worker many turns share the next one.
+GATHER_SECONDS = 0.02
 # The stream of a worker that died is dropped this long after its last renewal.
 UNFINISHED_SECONDS = 3600
 RENEW_EVERY = 500
@@ -58,6 +60,7 @@ class RedisEventLog(MemoryEventLog):
             logs, self._behind = self._behind, set()
             try:
                 await self._send(logs)
+                await asyncio.sleep(GATHER_SECONDS)
             except (RedisError, OSError) as error:
                 logger.warning("Redis did not take the event log: %r", error)
                 await asyncio.sleep(RETRY_SECONDS)
