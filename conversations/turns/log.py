@@ -5,7 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from pydantic import TypeAdapter
+
 from conversations.events import Ended, Entry, Event
+
+ENTRIES = TypeAdapter(list[Entry])
 
 
 class TurnLog:
@@ -40,14 +44,20 @@ class MemoryEventLog:
 
     def __init__(self, retention: float) -> None:
         self.retention = retention
-        self._logs: dict[str, TurnLog] = {}
+        self._running: dict[str, TurnLog] = {}
+        # As JSON: kept as objects, they lengthen each garbage collection, which stalls all streams.
+        self._finished: dict[str, bytes] = {}
 
     def open(self, turn_id: str) -> TurnLog:
-        self._logs[turn_id] = TurnLog(turn_id, self._appended)
-        return self._logs[turn_id]
+        self._running[turn_id] = TurnLog(turn_id, self._appended)
+        return self._running[turn_id]
 
     def local(self, turn_id: str) -> TurnLog | None:
-        return self._logs.get(turn_id)
+        if turn_id not in self._finished:
+            return self._running.get(turn_id)
+        log = TurnLog(turn_id, self._appended)
+        log.entries = ENTRIES.validate_json(self._finished[turn_id])
+        return log
 
     async def read(self, turn_id: str, start: int, wait: float) -> list[Entry]:
         """The entries from `start` on, without a gap; empty if none came within `wait` seconds."""
@@ -67,4 +77,6 @@ class MemoryEventLog:
 
     def _appended(self, log: TurnLog) -> None:
         if log.ended:
-            asyncio.get_running_loop().call_later(self.retention, self._logs.pop, log.turn_id, None)
+            self._finished[log.turn_id] = ENTRIES.dump_json(log.entries)
+            del self._running[log.turn_id]
+            asyncio.get_running_loop().call_later(self.retention, self._finished.pop, log.turn_id)

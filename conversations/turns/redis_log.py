@@ -4,7 +4,6 @@ import asyncio
 import logging
 from typing import Any
 
-from pydantic import TypeAdapter
 from redis import RedisError
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
@@ -12,7 +11,7 @@ from redis.backoff import NoBackoff
 
 from conversations.events import Entry
 from conversations.tasks import detach
-from conversations.turns.log import MemoryEventLog, TurnLog
+from conversations.turns.log import ENTRIES, MemoryEventLog, TurnLog
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +21,6 @@ GATHER_SECONDS = 0.02
 # The stream of a worker that died is dropped this long after its last renewal.
 UNFINISHED_SECONDS = 3600
 RENEW_EVERY = 500
-_batch = TypeAdapter(list[Entry])
 
 
 def _key(turn_id: str) -> str:
@@ -75,7 +73,7 @@ class RedisEventLog(MemoryEventLog):
             self._copied[log] = end
             if not start:
                 pipeline.delete(key)
-            pipeline.xadd(key, {"batch": _batch.dump_json(log.entries[start:])}, id=f"{end}-0")
+            pipeline.xadd(key, {"batch": ENTRIES.dump_json(log.entries[start:])}, id=f"{end}-0")
             if log.ended:
                 pipeline.pexpire(key, round(self.retention * 1000))
             elif not start or start // RENEW_EVERY != end // RENEW_EVERY:
@@ -91,7 +89,7 @@ class RedisEventLog(MemoryEventLog):
         except (RedisError, OSError) as error:
             logger.warning("turn=%s Redis did not give the event log: %r", turn_id, error)
             return await super()._read_elsewhere(turn_id, start, wait)
-        batches = [_batch.validate_json(fields[b"batch"]) for _, s in streams for _, fields in s]
+        batches = [ENTRIES.validate_json(fields[b"batch"]) for _, s in streams for _, fields in s]
         entries = [entry for batch in batches for entry in batch if entry.seq >= start]
         if entries and entries[0].seq != start:  # Redis lost the part in between
             return await super()._read_elsewhere(turn_id, start, wait)

@@ -44,17 +44,21 @@ def run(request):
 @given(
     batches=st.lists(st.lists(st.text(st.characters(codec="utf-8")), max_size=4)),
     start=st.integers(0, 8),
+    finished=st.booleans(),
 )
-def test_reading_from_any_point_gives_the_rest_in_order(run, batches, start):
+def test_reading_from_any_point_gives_the_rest_in_order(run, batches, start, finished):
     async def test(turn, writer, reader):
         for batch in batches:
             for piece in batch:
                 turn.append(Text(content=piece))
             await writer.flush()
-        expected = list(enumerate(piece for batch in batches for piece in batch))[start:]
-        assert [
-            (e.seq, e.event.content) for e in await reader.read(turn.turn_id, start, 0)
-        ] == expected
+        events = [Text(content=piece) for batch in batches for piece in batch]
+        if finished:
+            events.append(END)
+            turn.append(END)
+            await writer.flush()
+        read = await reader.read(turn.turn_id, start, 0)
+        assert [(entry.seq, entry.event) for entry in read] == list(enumerate(events))[start:]
 
     run(test)
 
