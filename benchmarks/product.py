@@ -55,18 +55,11 @@ def new_site(*, postgresql: bool = False, redis: bool = False, **env: str) -> It
 
 @asynccontextmanager
 async def serve(
-    site: Site,
-    provider: Server,
-    asgi: Asgi = "daphne",
-    *,
-    html: bool = False,
-    backlog: int | None = None,
+    site: Site, provider: Server, asgi: Asgi = "daphne", *, html: bool = False
 ) -> AsyncIterator[Endpoint]:
     port = free_port()
     if asgi == "uvicorn":
         address = ["--host", HOST, "--port", str(port)]
-    elif backlog:
-        address = ["-e", f"tcp:port={port}:interface={HOST}:backlog={backlog}"]
     else:
         address = ["-b", HOST, "-p", str(port)]
     command = [sys.executable, "-m", asgi, *address, "chatproject.asgi:application"]

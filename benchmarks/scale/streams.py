@@ -12,11 +12,7 @@ from benchmarks.processes import Server
 from benchmarks.scale import crowd
 
 COUNT = 1000
-SERVERS: dict[str, tuple[product.Asgi, int | None]] = {
-    "daphne": ("daphne", None),
-    "daphne, backlog 2048": ("daphne", 2048),
-    "uvicorn": ("uvicorn", None),
-}
+SERVERS: list[product.Asgi] = ["daphne", "uvicorn"]
 HEAD = [
     *("Server", "Open at once", "Failures", "First token: p50 / max, s", "Idle RSS, MB"),
     *("KB per stream", "Threads when open", "Most threads while opening"),
@@ -32,9 +28,9 @@ class Figures:
 
 async def measure(provider: Server) -> None:
     figures = {}
-    for name, (asgi, backlog) in SERVERS.items():
+    for name in SERVERS:
         with product.new_site() as site:
-            async with product.serve(site, provider, asgi, backlog=backlog) as endpoint:
+            async with product.serve(site, provider, name) as endpoint:
                 await load.warm_up(endpoint)
                 figures[name] = await _fill(endpoint, provider)
         report.note(f"{name}: {figures[name].row}")
