@@ -218,11 +218,13 @@ def test_logging_in_switching_language_and_logging_out(page, server, provider, m
     chat.button("English").click()
     expect(chat.button("Good answer")).to_be_visible()
     chat.box.fill("private draft")
+    assert chat.errors == []
     chat.button("Log out").click()
     expect(chat.button("Log in")).to_be_visible()
     assert "private draft" not in page.evaluate("JSON.stringify(localStorage)")
     assert page.request.get(f"{server.url}/api/v1/conversations/").status == 401
-    assert chat.errors == []
+    # A refresh of the sidebar may be under way as the session ends.
+    assert [error for error in chat.errors if "401" not in error] == []
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
