@@ -52,6 +52,9 @@ class MemoryEventLog:
         self._running[turn_id] = TurnLog(turn_id, self._appended)
         return self._running[turn_id]
 
+    def holds(self, turn_id: str) -> bool:
+        return turn_id in self._running or turn_id in self._finished
+
     def local(self, turn_id: str) -> TurnLog | None:
         if turn_id not in self._finished:
             return self._running.get(turn_id)

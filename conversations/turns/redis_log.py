@@ -62,7 +62,7 @@ class RedisEventLog(MemoryEventLog):
             except (RedisError, OSError) as error:
                 logger.warning("Redis did not take the event log: %r", error)
                 await asyncio.sleep(RETRY_SECONDS)
-                self._behind |= {log for log in (*logs, *self._copied) if self.local(log.turn_id)}
+                self._behind |= {log for log in (*logs, *self._copied) if self.holds(log.turn_id)}
                 self._copied.clear()
 
     async def _send(self, logs: set[TurnLog]) -> None:
