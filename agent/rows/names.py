@@ -50,9 +50,14 @@ def _in_either_script(folded: str) -> Spelling:
     return [frozenset[str]().union(*map(_forms, c)) for c in zip(*same_length, strict=True)]
 
 
+def in_both_widths(*cases: str) -> frozenset[str]:
+    """Those of `cases` that are one character, each with its full-width form."""
+    single = {case for case in cases if len(case) == 1}
+    return frozenset(single | {chr(ord(c) + FULL_WIDTH_OFFSET) for c in single if "!" <= c <= "~"})
+
+
 def _forms(character: str) -> frozenset[str]:
-    cases = {form for form in (character, character.upper()) if len(form) == 1}
-    return frozenset(cases | {chr(ord(c) + FULL_WIDTH_OFFSET) for c in cases if "!" <= c <= "~"})
+    return in_both_widths(character, character.upper())
 
 
 def _is_latin(folded: str) -> bool:

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from collections.abc import AsyncIterator, Iterator
 from datetime import UTC, datetime
 from itertools import groupby
@@ -14,8 +13,8 @@ from django.http import HttpRequest, StreamingHttpResponse
 
 from conversations.admin import days
 from conversations.db import release_request_thread, request_threads
-from conversations.models import Conversation, Turn, XiuxianChatMessage
-from conversations.turns.storage import end_abandoned
+from conversations.json_line import json_line
+from conversations.models import Conversation, XiuxianChatMessage
 
 CONVERSATIONS_PER_BATCH = 100
 MESSAGES_PER_BATCH = 500
@@ -47,7 +46,6 @@ def as_csv(request: HttpRequest, rows: QuerySet[Conversation]) -> StreamingHttpR
 
 
 def _chosen(rows: QuerySet[Conversation]) -> list[int]:
-    end_abandoned(Turn.objects.all())
     return list(rows.order_by("pk").values_list("pk", flat=True))
 
 
@@ -118,13 +116,6 @@ def _message(row: XiuxianChatMessage) -> dict[str, Any]:
     }
 
 
-def _json(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    for separator in "\u2028\u2029\x85":  # many readers split lines at these too
-        text = text.replace(separator, f"\\u{ord(separator):04x}")
-    return text
-
-
 def _json_lines(batches: Iterator[Batch]) -> Iterator[str]:
     """A line for each conversation. A long one is written across several batches."""
     current = None
@@ -134,10 +125,10 @@ def _json_lines(batches: Iterator[Batch]) -> Iterator[str]:
             if conversation == current:
                 pieces.append(",")
             else:
-                head = _json(_conversation(conversation) | {"messages": []}).removesuffix("]}")
+                head = json_line(_conversation(conversation) | {"messages": []}).removesuffix("]}")
                 pieces += ["]}\n" if current else "", head]
                 current = conversation
-            pieces.append(",".join(_json(_message(message)) for _, message in pairs))
+            pieces.append(",".join(json_line(_message(message)) for _, message in pairs))
         yield "".join(pieces)
     if current:
         yield "]}\n"

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.fields.json import KeyTextTransform
 from django.utils.text import smart_split
 
-from agent.rows.names import FULL_WIDTH_OFFSET
+from agent.rows.names import in_both_widths
 from conversations.models import Offer, Question, XiuxianChatMessage
 
 # Each word costs a pass over the messages.
@@ -39,8 +39,7 @@ def _pattern(text: str) -> str:
 
 
 def _any_form(character: str) -> str:
-    forms = {form for form in (character, character.lower(), character.upper()) if len(form) == 1}
-    forms |= {chr(ord(form) + FULL_WIDTH_OFFSET) for form in forms if "!" <= form <= "~"}
+    forms = in_both_widths(character, character.lower(), character.upper())
     escaped = "".join(map(re.escape, sorted(forms)))
     return f"[{escaped}]" if len(forms) > 1 else escaped
 

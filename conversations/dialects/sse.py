@@ -1,6 +1,5 @@
 """Frames as server-sent events."""
 
-import json
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -8,17 +7,13 @@ from typing import Any
 
 from conversations.conf import config
 from conversations.dialects import Dialect
+from conversations.json_line import json_line
 from conversations.models import Turn
 from conversations.turns.following import follow
 
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-
 
 def encode(name: str | None, seq: int, data: dict[str, Any]) -> str:
-    text = _to_json(data)
-    for separator in "\u2028\u2029\x85":  # many clients split lines at these too
-        if separator in text:
-            text = text.replace(separator, f"\\u{ord(separator):04x}")
+    text = json_line(data)
     return f"event: {name}\nid: {seq}\ndata: {text}\n\n" if name else f"data: {text}\n\n"
 
 

@@ -2,9 +2,10 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.apps import apps
-from django.contrib.auth import get_user_model
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
+
+from conversations.management.users import user_named
 
 
 class Command(BaseCommand):
@@ -18,11 +19,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, username: str, replace: bool, **options: Any) -> None:
         if not apps.is_installed("rest_framework.authtoken"):
             raise CommandError("Add 'rest_framework.authtoken' to INSTALLED_APPS and migrate.")
-        tokens, users = apps.get_model("authtoken.Token").objects, get_user_model()
-        try:
-            user = users._default_manager.get_by_natural_key(username)
-        except users.DoesNotExist:
-            raise CommandError(f"There is no user {username!r}.") from None
+        tokens, user = apps.get_model("authtoken.Token").objects, user_named(username)
         if replace:
             tokens.filter(user=user).delete()
         self.stdout.write(tokens.get_or_create(user=user)[0].key)

@@ -3,13 +3,12 @@ from datetime import timedelta
 from typing import Any
 
 from django.apps import apps
-from django.contrib.auth import get_user_model
-from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.db.models import F
 from django.utils import timezone
 
 from conversations.deletion import delete_conversations
+from conversations.management.users import user_named
 from conversations.models import Conversation, XiuxianChatMessage
 
 MAX_DAYS = 36_500
@@ -37,7 +36,7 @@ class Command(BaseCommand):
             raise CommandError("Give --older-than DAYS, --user USER, or both.")
         rows, kept = Conversation.objects.all(), 0
         if user is not None:
-            rows = rows.filter(user=_find(user))
+            rows = rows.filter(user=user_named(user))
         if older_than is not None:
             if not 1 <= older_than <= MAX_DAYS:
                 raise CommandError(f"--older-than must be from 1 to {MAX_DAYS}.")
@@ -52,14 +51,6 @@ class Command(BaseCommand):
             messages = deleted[XiuxianChatMessage._meta.label]
         report = f"{verb} {conversations} conversation(s) with {messages} message(s)."
         self.stdout.write(f"{report} Kept {kept} flagged." if kept else report)
-
-
-def _find(name: str) -> Any:
-    users = get_user_model()
-    try:
-        return users._default_manager.get_by_natural_key(name)
-    except (users.DoesNotExist, ValidationError, ValueError):
-        raise CommandError(f"There is no user {name!r}.") from None
 
 
 def _erase_titles_from_admin_log(pks: list[int]) -> None:
