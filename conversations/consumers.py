@@ -24,8 +24,10 @@ from django.urls import resolve
 from django.utils import translation
 
 from conversations import broadcast
+from conversations.admin import socket_pass
 from conversations.admin.views.progress import TurnProgress
 from conversations.models import Conversation, Status, Turn
+from conversations.tenants import is_under, set_tenant
 from conversations.threads import request_threads
 from conversations.turns.following import follow
 
@@ -139,6 +141,8 @@ def _viewable_conversation(request: ASGIRequest) -> Conversation | None:
         model_admin: Any = getattr(match.func, "model_admin", None)
         if match.url_name != "conversations_conversation_change" or model_admin is None:
             return None
+        tenant = socket_pass.tenant_on(request, match.kwargs["object_id"])
+        set_tenant(request, tenant)
         if not model_admin.admin_site.has_permission(request):
             return None
         conversation: Conversation = model_admin.get_viewable_object(
@@ -146,4 +150,5 @@ def _viewable_conversation(request: ASGIRequest) -> Conversation | None:
         )
     except (Http404, PermissionDenied):
         return None
-    return conversation
+    # Without a pass, even a superuser may be under another tenant for all that is known here.
+    return conversation if is_under(tenant, conversation) else None

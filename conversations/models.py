@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from conversations.fields import ExactCharField, ExactTextField, true_or_null
 
 TITLE_LENGTH = 100
+TENANT_LENGTH = 100
 # For a conversation's update(), whenever something happens in it that a reviewer should read.
 BACK_IN_QUEUE = {"reviewed": False, "revision": models.F("revision") + 1}
 
@@ -48,6 +49,8 @@ class Conversation(models.Model):
     )
     # The id that clients see. They may invent one, so it is unique only for its user.
     key = ExactCharField(_("conversation id"), max_length=64, default=new_key)
+    # See conversations.tenants. Null in rows of the first release, which every tenant may open.
+    tenant = ExactCharField(max_length=TENANT_LENGTH, null=True, editable=False)  # type: ignore[misc]
     title = models.CharField(_("title"), max_length=TITLE_LENGTH)
     topic_id = models.CharField(_("topic"), max_length=128, blank=True)
     archived = models.BooleanField(_("archived"), default=False)
@@ -63,7 +66,10 @@ class Conversation(models.Model):
         verbose_name_plural = _("conversations")
         default_permissions = ("view", "change", "delete")
         constraints = [models.UniqueConstraint(fields=["user", "key"], name="chat_key_per_user")]
-        indexes = [models.Index(fields=["user", "-updated_at"], name="chat_recent_per_user")]
+        indexes = [
+            models.Index(fields=["user", "-updated_at"], name="chat_recent_per_user"),
+            models.Index(fields=["tenant", "-updated_at"], name="chat_recent_per_tenant"),
+        ]
 
     def __str__(self) -> str:
         return self.title

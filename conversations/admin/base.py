@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING, Any
 from django import forms
 from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.functional import SimpleLazyObject
 from django.utils.text import capfirst
+
+from conversations.models import Conversation
+from conversations.tenants import is_under, tenant_of, under
 
 if TYPE_CHECKING:
     from conversations.admin import views as views
@@ -22,12 +26,33 @@ else:  # the views are imported when the first page is served
 class ChatAdmin(ModelAdmin):
     """A read-mostly admin over a table that may be very large."""
 
+    # The way from a row to its conversation.
+    conversation_path = ""
     list_per_page = 50
     show_facets = admin.ShowFacets.NEVER  # a count for each filter would read every table
 
     class Media:
         css = {"all": ["admin/conversations/review.css", "admin/conversations/filters.css"]}
         js = [forms.Script("admin/conversations/filters.js", defer=True)]
+
+    def has_all_tenants_permission(self, request: HttpRequest) -> bool:
+        """Whether this reviewer reads every tenant's conversations: a superuser outside any."""
+        return getattr(request.user, "is_superuser", False) and not tenant_of(request)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        """What was said under the tenant of the reviewer's request."""
+        rows = super().get_queryset(request)
+        if self.has_all_tenants_permission(request):
+            return rows
+        # Without tenants the condition would hide nothing, and only slow down the large lists.
+        if not tenant_of(request) and not Conversation.objects.filter(tenant__gt="").exists():
+            return rows
+        return rows.filter(under(tenant_of(request), self.conversation_path))
+
+    def is_in_reach(self, request: HttpRequest, conversation: Conversation) -> bool:
+        """Whether the conversation is of a tenant whose conversations this reviewer reads."""
+        is_own = is_under(tenant_of(request), conversation)
+        return is_own or self.has_all_tenants_permission(request)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         """Only chatting adds rows."""

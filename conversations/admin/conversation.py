@@ -12,7 +12,7 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
-from conversations.admin import filters, review
+from conversations.admin import filters, review, socket_pass
 from conversations.admin.base import ChatAdmin, views
 from conversations.admin.cells import owner_cell, time_cell
 from conversations.admin.facts import facts_of
@@ -159,7 +159,7 @@ class ConversationAdmin(ChatAdmin):
     ) -> HttpResponse:
         """Show the transcript, with the review form beside it."""
         context |= views.transcript.page_context(self, request, obj)
-        context["has_socket"] = self.has_socket
+        context |= {"has_socket": self.has_socket, "socket_pass": socket_pass.issue(request, obj)}
         return super().render_change_form(request, context, obj=obj, **options)
 
     def latest_view(self, request: HttpRequest, pk: int) -> HttpResponse:
@@ -191,6 +191,11 @@ class ConversationAdmin(ChatAdmin):
         return views.after_review.redirect(self, request, obj)
 
     # Deleting
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """Django also asks this before it lists and deletes all the conversations of a user."""
+        is_in_reach = obj is None or self.is_in_reach(request, obj)
+        return is_in_reach and super().has_delete_permission(request, obj)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Titles and totals. Django's own page would load and list every row of every table."""

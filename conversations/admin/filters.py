@@ -123,8 +123,11 @@ class ModelFilter(EventFilter):
     parameter_name = "model"
 
     def offered(self, request: HttpRequest, model_admin: Any) -> Choices:
-        """Every model that has been used."""
-        names = Turn.objects.values_list("model", flat=True).order_by("model").distinct()
+        """Every model that answered in a conversation that this reviewer may read."""
+        turns, readable = Turn.objects.all(), model_admin.get_queryset(request)
+        if readable.query.where:
+            turns = turns.filter(conversation__in=readable)
+        names = turns.values_list("model", flat=True).order_by("model").distinct()
         return [(name, name) for name in names if name]
 
     def events(self, value: str) -> QuerySet[Any]:
@@ -180,7 +183,7 @@ class OwnerFilter(ValueFilter):
         except (ValueError, ValidationError) as error:
             raise IncorrectLookupParameters(error) from error
         # Only owners are named: reviewers need not have the right to list users.
-        is_owner = user and Turn.objects.filter(user=user).exists()
+        is_owner = user and self.narrow(model_admin.get_queryset(self.request), value).exists()
         return user.get_username() if user and is_owner else value
 
     def narrow(self, rows: QuerySet[Any], value: str) -> QuerySet[Any]:

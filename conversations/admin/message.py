@@ -21,6 +21,7 @@ EXCERPT_LENGTH = 120
 class MessageAdmin(ChatAdmin):
     """Lists and searches single messages across conversations."""
 
+    conversation_path = "conversation__"
     list_display = ["excerpt", "role", "flags", "owner", "time"]
     list_select_related = ["conversation__user"]
     ordering = ["-pk"]

@@ -33,6 +33,7 @@ from conversations.models import (
 )
 from conversations.panel.focus import Focus
 from conversations.refusals import Refusal
+from conversations.tenants import is_under, tenant_of
 from conversations.turns.storage import FINISHED, end_abandoned
 from conversations.turns.user_limits import check_user_limits
 
@@ -68,6 +69,11 @@ class Ask:
     def user(self) -> Any:
         """Who is asking."""
         return self.access.request.user
+
+    @property
+    def tenant(self) -> str:
+        """The key of the request's tenant."""
+        return tenant_of(self.access.request)
 
     @property
     def digest(self) -> str:
@@ -123,7 +129,7 @@ def _join(ask: Ask) -> Admitted | None:
     if turn.created_at < timezone.now() - IDEMPOTENCY_LIFETIME:
         turns.filter(pk=turn.pk).update(idempotency_key="")
         return None
-    if turn.request_digest != ask.digest:
+    if turn.request_digest != ask.digest or not is_under(ask.tenant, turn.conversation):
         raise Refusal("IDEMPOTENCY_CONFLICT", _("This key was already used for another request."))
     return Admitted(turn, is_new=False)
 
@@ -140,6 +146,9 @@ def _claim(ask: Ask, model: str) -> Admitted:
             raise refusals.not_found()
         offer = questions.find_offer(ask.access, conversation, ask.selected_id, ask.confirmation_id)
         conversation = offer.question.conversation
+    if conversation and not is_under(ask.tenant, conversation):
+        message = _("This conversation belongs to another organisation. Please start a new one.")
+        raise Refusal("OTHER_TENANT", message)
     if ask.declined_id:
         questions.check_is_open(conversation, ask.declined_id)
     check_user_limits(ask.user)
@@ -157,6 +166,7 @@ def _start_conversation(ask: Ask) -> Conversation:
     return Conversation.objects.create(
         user=ask.user,
         key=ask.conversation_key or new_key(),
+        tenant=ask.tenant,
         title=_title(ask.message),
         topic_id=ask.topic_id or "",
     )
@@ -166,7 +176,11 @@ def _continue(ask: Ask, conversation: Conversation, offer: Offer | None, model: 
     conversation.topic_id = ask.topic_id or conversation.topic_id
     # This update locks the row, so requests for one conversation take turns from here on.
     Conversation.objects.filter(pk=conversation.pk).update(
-        updated_at=timezone.now(), archived=False, topic_id=conversation.topic_id, **BACK_IN_QUEUE
+        updated_at=timezone.now(),
+        archived=False,
+        topic_id=conversation.topic_id,
+        tenant=ask.tenant,  # one from the first release has none yet
+        **BACK_IN_QUEUE,
     )
     if offer and not questions.close(offer.question, Question.State.ANSWERED, offer.candidate_id):
         raise questions.closed(Question.State.ANSWERED)

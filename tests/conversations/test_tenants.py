@@ -2,6 +2,7 @@
 
 import pytest
 
+from conversations.models import Conversation
 from tests.support.provider import calls
 from tests.support.requests import said
 from tests.testapp.models import Ticket
@@ -38,6 +39,26 @@ def test_a_question_is_answered_only_under_the_tenant_that_asked_it(api, provide
     assert Ticket.objects.count() == 2
 
 
-def test_the_model_is_not_reminded_of_another_tenants_turns(api, provider):
-    api.reply(api.send("about a", headers=A), "about b", headers=B)
+def test_a_conversation_is_continued_only_under_its_tenant(api):
+    assert api.reply(api.send("about a", headers=A), "b", headers=B).refusal == (
+        409,
+        "OTHER_TENANT",
+    )
+
+
+def test_an_idempotency_key_does_not_replay_another_tenants_answer(api):
+    key = {"Idempotency-Key": "once"}
+    api.send("hi", headers=A | key)
+    assert api.send("hi", headers=B | key).refusal == (409, "IDEMPOTENCY_CONFLICT")
+
+
+def test_a_conversation_of_the_first_release_goes_to_the_tenant_that_continues_it(api):
+    first = api.send("hi")
+    Conversation.objects.update(tenant=None)
+    api.reply(first, "about b", headers=B)
+    assert Conversation.objects.get().tenant == "b"
+
+
+def test_the_model_is_not_reminded_of_turns_on_another_host(api, provider):
+    api.reply(api.send("about a"), "about b", headers={"Host": "localhost"})
     assert said(provider.requests[-1]) == ["about b"]

@@ -68,6 +68,13 @@ class Site:
             command, cwd=ROOT, env=self._environment, capture_output=True, text=True
         )
 
+    def tenant_of(self, client, key):
+        is_apart = self.tenancy == "tenants" and "shared" not in self._database
+        table = f"{client.headers['X-Shop'] if is_apart else 'public'}.conversations_conversation"
+        return self._postgres.rows(
+            f"SELECT tenant FROM {table} WHERE key = '{key}'", self._database
+        )[0][0]
+
     def products(self, column):
         """That column of both shops' products, by name, straight from the database."""
         schemas = ("red", "blue") if self.tenancy == "tenants" else ("public",)
@@ -167,8 +174,13 @@ def test_the_model_is_not_reminded_of_another_shops_rows(site, provider):
     provider.script(calls(LOOKS["sync"]))
     key = site.red.send("hi").conversation_id
     site.blue.trace("and now?", sessionId=key)
-    assert "and now?" in str(provider.requests[-1])
-    assert "red rose" not in str(provider.requests[-1])
+    assert not [r for r in provider.requests if "and now?" in str(r) and "red rose" in str(r)]
+
+
+@everywhere
+def test_a_conversation_is_stored_under_its_shop(site):
+    for client, shop in ((site.red, "1"), (site.blue, "2")):
+        assert site.tenant_of(client, client.send("hi").conversation_id) == shop
 
 
 @everywhere
