@@ -111,7 +111,7 @@ _MISPLACED = {
 
 def _count_rows(scope: Scope, wanted: Q) -> Term:
     """count(*) counts the rows of FROM and its JOINs, however many a dotted path leads to."""
-    rows = [Term(None, "null", "", node=node, name="*") for node in scope.joined]
+    rows = scope.whole_rows
     grain, finest = grain_of(scope, rows)
 
     def build() -> Any:
@@ -160,7 +160,7 @@ def _count_once(frame: Frame, grain: set[Node], finest: Node, value: Any, wanted
 
 
 def _add_up(scope: Scope, name: str, term: Term, wanted: Q, distinct: bool) -> Term:
-    rows = [] if term.nodes else [Term(None, "null", "", node=n, name="*") for n in scope.joined]
+    rows = [] if term.nodes else scope.whole_rows
     grain, finest = grain_of(scope, [term, *rows])
     frame, wanted = scope.frame, _visible(term, wanted)
     repeated = None if distinct else repeated_amount(scope, term, finest)

@@ -1,6 +1,7 @@
 """What a query really does, in the user's words."""
 
 from collections.abc import Iterable
+from itertools import groupby
 
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
@@ -45,29 +46,57 @@ def rows_text(scope: Scope) -> str:
 def summary(select: Select, *, values: bool = True) -> str:
     """The rows, groups, order and limit of a SELECT, and perhaps what it selects."""
     parts = [rows_text(select.scope)]
-    if select.keys:
-        root, whole = select.scope.frame.root, {key.identifies for key in select.keys} - {None}
-        keys = [
-            root.view.title if root.view and key.identifies is root else key.text
-            for key in select.keys
-            if key.identifies or key.node not in whole  # a row's own columns split it no further
-        ]
-        parts.append(_("by %(keys)s") % {"keys": pgettext("list of keys", ", ").join(keys)})
+    is_one_group = select.is_grouped and not select.keys
+    asked = [] if is_one_group else [s for s in select.sorting if not isinstance(s, UsualSorting)]
+    orders = [
+        (_listed(sorting.term.bracketed for sorting in alike), _direction(*how))
+        for how, alike in groupby(asked, lambda sorting: (sorting.descending, sorting.empty_first))
+    ]
+    if keys := _keys(select):
+        if len(orders) == 1 and orders[0][0] == keys:
+            parts.append(_("by %(keys)s in %(order)s") % {"keys": keys, "order": orders.pop()[1]})
+        else:
+            parts.append(_("by %(keys)s") % {"keys": keys})
     if select.having:
         parts.append(_("only where %(test)s") % {"test": joined(select.having).text})
-    for sorting in select.sorting:
-        if not isinstance(sorting, UsualSorting):
-            words = _("%(value)s descending") if sorting.descending else _("%(value)s ascending")
-            parts.append(words % {"value": sorting.term.text})
-    if select.offset:
-        parts.append(_("skipping %(count)d") % {"count": select.offset})
-    if select.limit is not None and not (select.is_grouped and not select.keys):
-        parts.append(_("first %(count)d") % {"count": select.limit})
+    for at, (sorted_by, order) in enumerate(orders):
+        words = _("then by %(keys)s in %(order)s") if at else _("sorted by %(keys)s in %(order)s")
+        parts.append(words % {"keys": sorted_by, "order": order})
+    if select.offset or (select.limit and not is_one_group):
+        parts.append(_slice(select.offset, select.limit))
     text = _(", ").join(parts)
     if not values:
         return text
     selected = _(", ").join(output.term.text for output in select.outputs)
     return _("%(rows)s: %(values)s") % {"rows": text, "values": selected}
+
+
+def _keys(select: Select) -> str:
+    root, whole = select.scope.frame.root, {key.identifies for key in select.keys} - {None}
+    return _listed(
+        root.view.title if root.view and key.identifies is root else key.bracketed
+        for key in select.keys
+        if key.identifies or key.node not in whole  # a row's own columns split it no further
+    )
+
+
+def _listed(texts: Iterable[str]) -> str:
+    return pgettext("list of keys", " and ").join(texts)
+
+
+def _direction(descending: bool, empty_first: bool) -> str:
+    order = _("descending order") if descending else _("ascending order")
+    return _("%(order)s (empty values first)") % {"order": order} if empty_first else order
+
+
+def _slice(offset: int, limit: int | None) -> str:
+    if limit is None:
+        return _("from row %(first)d on") % {"first": offset + 1}
+    if limit == 1:
+        return _("only row %(first)d") % {"first": offset + 1} if offset else _("only the first")
+    if offset:
+        return _("rows %(first)d to %(last)d") % {"first": offset + 1, "last": offset + limit}
+    return _("first %(count)d") % {"count": limit}
 
 
 def _keeps_alias(output: Output) -> bool:

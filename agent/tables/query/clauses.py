@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from agent.tables.query.conditions import of_group
 from agent.tables.query.grain import check_counts
-from agent.tables.query.joins import Node, multiplying
+from agent.tables.query.joins import Node, in_order, multiplying
 from agent.tables.query.parser import check_parts, refuse, unwrap, written
 from agent.tables.query.paths import all_columns, path_of
 from agent.tables.query.scope import Scope
@@ -146,8 +146,8 @@ def _group(select: Select, syntax: Any) -> None:
         select.keys = [term for term in shown if select.is_grouped and not term.aggregated]
     elif distinct and not aggregates:
         select.keys = shown
-    if not any(not key.is_constant for key in select.keys) and select.keys and not aggregates:
-        select.limit = 1
+    if select.keys and all(key.is_constant for key in select.keys) and not aggregates:
+        select.limit = 1  # as in `SELECT DISTINCT 1`
         select.is_grouped = bool(select.having)
     select.keys = [key for key in select.keys if not key.is_constant]
     if distinct and any(all(k.expression != t.expression for t in shown) for k in select.keys):
@@ -163,7 +163,7 @@ def _group(select: Select, syntax: Any) -> None:
 
 
 def _check_grouped(select: Select, term: Term, determined: set[Node]) -> None:
-    if term.is_aggregate or any(term.expression == key.expression for key in select.keys):
+    if term.is_aggregate or select.is_key(term):
         return
     node = term.identifies or term.node
     if node and node.root is select.scope.frame.root and node not in determined:
@@ -196,7 +196,7 @@ def _spread(select: Select) -> None:
     frame.spread = frame.own_multiplying(output.term for output in select.outputs)
     frame.spread |= frame.own_multiplying(select.terms) & multiplying(select.scope.joined)
     if repeating := frame.own_multiplying(select.terms) - frame.spread:
-        path = ".".join(min(repeating, key=lambda node: node.number).path)
+        path = ".".join(in_order(repeating)[0].path)
         raise ToolFailed(
             f"A row has many {path}, so they give it no single place. "
             f"Use GROUP BY id ORDER BY max({path}.<column>), or select that column too."

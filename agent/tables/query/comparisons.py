@@ -64,8 +64,6 @@ def comparable(scope: Scope, left: Term, right: Term, *, ordered: bool) -> tuple
         return (left.sortable, right.sortable) if ordered else (left.expression, right.expression)
     if {left.kind, right.kind} == {"date", "datetime"} and not right.is_constant:
         left, right = as_day(scope, left), as_day(scope, right)
-    if any(term.kind == "datetime" and term.unit for term in (left, right)):
-        raise ToolFailed("Compare the time itself with a range, rather than its date_trunc.")
     right = converted(right, left)
     if left.kind == "text":
         left, right = as_text(left, scope.database), as_text(right, scope.database)
@@ -119,8 +117,6 @@ def _period(left: Term, right: Term) -> tuple[date, date] | None:
 
 
 def _with_period(left: Term, sign: str, start: date, end: date) -> tuple[Q, str]:
-    if left.kind == "datetime" and left.unit:
-        left = left.parts[0]
     first, after = (constant(midnight(d) if left.kind == "datetime" else d) for d in (start, end))
     started = Q(lookups.GreaterThanOrEqual(left.expression, first.expression))
     not_ended = Q(lookups.LessThan(left.expression, after.expression))

@@ -245,8 +245,6 @@ def _open_result(statement: Statement, inner: Select, alias: str, outer: Scope |
     derived = {}
     for output in inner.outputs:
         term = output.term
-        if term.kind == "datetime" and term.unit:
-            raise ToolFailed("In a subquery, cut a time to the day or more, or use extract.")
         flags = [column(term.hidden, term.hidden.output_field)] if term.hidden else []
         name = output.name.lower()
         short = name.rpartition(".")[2] if not output.is_aliased and term.node else name

@@ -34,6 +34,10 @@ MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 # The words for a test, and for its opposite.
 IS = gettext_lazy("%(value)s is %(other)s"), gettext_lazy("%(value)s is not %(other)s")
 EMPTY = gettext_lazy("%(value)s is empty"), gettext_lazy("%(value)s is not empty")
+BETWEEN = (
+    gettext_lazy("%(value)s is between %(low)s and %(high)s"),
+    gettext_lazy("%(value)s is not between %(low)s and %(high)s"),
+)
 LIKE = {
     "%x%": (
         gettext_lazy("%(value)s contains “%(other)s”"),
@@ -42,6 +46,10 @@ LIKE = {
     "x%": (
         gettext_lazy("%(value)s starts with “%(other)s”"),
         gettext_lazy("%(value)s does not start with “%(other)s”"),
+    ),
+    "%x": (
+        gettext_lazy("%(value)s ends with “%(other)s”"),
+        gettext_lazy("%(value)s does not end with “%(other)s”"),
     ),
     "": (
         gettext_lazy("%(value)s is like “%(other)s”"),
@@ -77,11 +85,10 @@ def comparison(scope: Scope, node: Any, negated: bool) -> Term:
         left, sign, right = right, MIRRORED[sign], left
     if sign == "=":
         return _is_among(scope, left, [right], negated, node)
-    if right.kind == "null":
-        raise ToolFailed("Nothing is more or less than NULL. Use IS NULL.")
-    holds, said = compare(scope, _ordered(left), sign, right)
+    holds, said = _compare_by_order(scope, left, sign, right)
     text = f"{left.bracketed} {sign.replace('<=', '≤').replace('>=', '≥')} {said}"
-    return predicate(holds, negated, _not(text) if negated else text, left, right)
+    text = _("not (%(test)s)") % {"test": text} if negated else text
+    return predicate(holds, negated, text, left, right)
 
 
 @compiles(exp.In, parts="this expressions query", table=CONDITIONS)
@@ -104,17 +111,16 @@ class InSubquery(exp.In):
 @compiles(exp.Between, parts="this low high", table=CONDITIONS)
 def between(scope: Scope, node: Any, negated: bool) -> Term:
     """BETWEEN, which includes both ends."""
-    term = _ordered(scope.value(node.this))
-    low, high = scope.value(node.args["low"]), scope.value(node.args["high"])
-    if "null" in (low.kind, high.kind):
-        raise ToolFailed("Nothing is more or less than NULL. Use IS NULL.")
-    (above, first), (below, last) = (
-        compare(scope, term, ">=", low),
-        compare(scope, term, "<=", high),
-    )
-    words = {"value": term.bracketed, "low": first, "high": last}
-    text = _("%(value)s is from %(low)s to %(high)s") % words
-    return predicate(above & below, negated, _not(text) if negated else text, term, low, high)
+    term, low, high = (scope.value(node.args[part]) for part in ("this", "low", "high"))
+    if term.is_constant:  # as in `'2026-01-31' BETWEEN starts AND ends`
+        above, said = _compare_by_order(scope, low, "<=", term)
+        below, said = _compare_by_order(scope, high, ">=", term)
+        words = {"value": said, "low": low.bracketed, "high": high.bracketed}
+    else:
+        above, first = _compare_by_order(scope, term, ">=", low)
+        below, last = _compare_by_order(scope, term, "<=", high)
+        words = {"value": term.bracketed, "low": first, "high": last}
+    return predicate(above & below, negated, BETWEEN[negated] % words, term, low, high)
 
 
 @compiles(exp.Is, parts="this expression negate", table=CONDITIONS)
@@ -129,7 +135,7 @@ def is_like(scope: Scope, node: Any, negated: bool, escape: str = "\\") -> Term:
     """LIKE, which never minds case."""
     negated = negated != bool(node.args.get("negate"))
     term, pattern = _operand(scope, node.this), scope.fixed(node.expression, "%text%")
-    if term.kind in ("date", "datetime") and read_period(period := pattern.rstrip("%-_ ")):
+    if term.kind in ("date", "datetime") and (period := _period_in(pattern)):
         return _is_among(scope, term, [constant(period)], negated, node)
     if pattern and not re.search(r"[%_\\]", pattern) and escape not in pattern:
         return _is_among(scope, term, [constant(pattern)], negated, node)
@@ -160,10 +166,11 @@ def joined(terms: list[Term], *, either: bool = False) -> Term:
     """The conditions joined by AND, or by OR."""
     if len(terms) == 1:
         return terms[0]
-    said = [term.text if either else term.bracketed for term in terms if term.text]
+    sign = "or" if either else "and"
+    said = [term.text if term.sign == sign else term.bracketed for term in terms if term.text]
     text = (_(" or ") if either else _(" and ")).join(said)
     holds = reduce(or_ if either else and_, (term.expression for term in terms), Q())
-    return condition(holds, text, *terms, is_compound=either)
+    return condition(holds, text, *terms, is_compound=True, sign=sign)
 
 
 def of_group(term: Term) -> Term:
@@ -171,7 +178,7 @@ def of_group(term: Term) -> Term:
     if term.aggregated:
         return term
     holds = Exact(Max(Case(When(term.expression, then=1), default=0)), 1)
-    return condition(holds, term.text, term, is_compound=term.is_compound)
+    return condition(holds, term.text, term, is_compound=term.is_compound, sign=term.sign)
 
 
 def _is_among(scope: Scope, left: Term, values: list[Term], negated: bool, syntax: Any) -> Term:
@@ -253,11 +260,17 @@ def _operand(scope: Scope, node: Any) -> Term:
     return scope.value(node)
 
 
-def _ordered(term: Term) -> Term:
-    if term.kind == "row":
-        raise ToolFailed(f"{term.text} is a record, and has no order. Compare one of its columns.")
-    return term
+def _compare_by_order(scope: Scope, left: Term, sign: str, right: Term) -> tuple[Q, str]:
+    if "null" in (left.kind, right.kind):
+        raise ToolFailed("Nothing is more or less than NULL. Use IS NULL.")
+    if left.kind == "row":
+        raise ToolFailed(f"{left.text} is a record, and has no order. Compare one of its columns.")
+    return compare(scope, left, sign, right)
 
 
-def _not(text: str) -> str:
-    return _("not (%(test)s)") % {"test": text}
+def _period_in(pattern: str) -> str | None:
+    """The year, month or day that a LIKE spells out. `2026-1%` is none: it means 10 to 12."""
+    start = pattern.rstrip("%_")
+    is_unfinished = start != pattern and read_period(f"{start}0")
+    period = pattern.rstrip("%-_ ")
+    return period if read_period(period) and not is_unfinished else None

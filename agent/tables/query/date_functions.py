@@ -168,7 +168,7 @@ def julianday(scope: Scope, name: str, value: Any) -> Term:
     since = time_between(term, constant(date(2000, 1, 1)))
     days = divide(since.expression, Value(1 if since.kind == "number" else SECONDS["day"]))
     expression = Template("{0} + 2451544.5", days, output=number_field(None))
-    return Term(expression, "number", term.text, [term], is_quotient=True)
+    return Term(expression, "number", term.bracketed, [term], is_quotient=True)
 
 
 def _units_taken_from(value: Any) -> Iterator[str]:

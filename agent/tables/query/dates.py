@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext_lazy
 from pydantic_ai import ToolFailed
 
-from agent.tables.query.kinds import midnight, read_period
+from agent.tables.query.kinds import midnight, now, read_period
 from agent.tables.query.portable import Template, number_field, whole_quotient
 from agent.tables.query.scope import Scope
 from agent.tables.query.terms import Term, as_timedelta, constant, converted
@@ -40,7 +40,7 @@ WEEKDAYS: dict[str, tuple[str, int, Any]] = {
     "isodow": ("iso_week_day", 0, date.isoweekday),
     "weekday": ("iso_week_day", -1, date.weekday),
 }
-FIRST_WEEKDAYS = {
+WEEKDAY_WORDS = {
     "dow": pgettext_lazy("unit of time", "weekday, 0 is Sunday"),
     "dayofweek": pgettext_lazy("unit of time", "weekday, 1 is Sunday"),
     "isodow": pgettext_lazy("unit of time", "weekday, 1 is Monday"),
@@ -87,7 +87,7 @@ def as_day(scope: Scope, term: Term) -> Term:
 
 def time_between(later: Term, earlier: Term) -> Term:
     """The days between two dates, or the duration between two times."""
-    text = f"{later.text} − {earlier.text}"
+    text = f"{later.text} − {earlier.bracketed}"
     if later.kind != earlier.kind:
         if not (later.is_constant or earlier.is_constant):
             raise ToolFailed("Subtract two dates or two times. date(x) makes a time a date.")
@@ -141,7 +141,7 @@ def units_between(scope: Scope, later: Term, earlier: Term, unit: str) -> Term:
         sql = "{0}" if span.kind == "duration" else f"{{0}} * {SECONDS['day']}.0"
         seconds = Template(sql, span.expression, output=number_field(None))
         whole = whole_quotient(seconds, SECONDS[unit])
-    said = Term(None, "null", f"{later.text} − {earlier.text}", is_compound=True)
+    said = Term(None, "null", f"{later.text} − {earlier.bracketed}", is_compound=True)
     return Term(whole, "number", _with_unit(said, UNITS[unit]), [later, earlier], places=0)
 
 
@@ -153,17 +153,30 @@ def truncated(scope: Scope, term: Term, unit: str) -> Term:
         return constant(start.date() if is_day_or_more else start)
     if term.kind == "date" and (unit == "day" or not is_day_or_more):
         return term
+    text = _with_unit(term, UNITS[unit])
+    if not is_day_or_more:
+        return Term(_cut_time(scope, term.expression, unit), "datetime", text, [term])
     _check_zone(scope, term)
-    output = models.DateField() if is_day_or_more else models.DateTimeField()
+    output: Any = models.DateField()
     expression: Any = term.expression
     if unit == "week" and term.kind == "datetime":  # MySQL would keep the time of day
         expression = functions.Trunc(expression, "day", output_field=output)
     expression = functions.Trunc(expression, unit, output_field=output)
-    if is_day_or_more:  # PostgreSQL gives a timestamp
-        expression = Template("{0}", expression, output=output, postgresql="({0})::date")
-    else:  # the result is on the user's clock, so it can be shown but not compared with a time
-        return Term(expression, "datetime", _with_unit(term, UNITS[unit]), [term], unit=unit)
-    return Term(expression, "date", _with_unit(term, UNITS[unit]), [term], unit=unit)
+    expression = Template("{0}", expression, output=output, postgresql="({0})::date")
+    return Term(expression, "date", text, [term], unit=unit)
+
+
+def _cut_time(scope: Scope, moment: Any, unit: str) -> Any:
+    """Cut on the database's clock: on the user's, it would be hours off in any further use."""
+    zone = connections[scope.database].timezone
+    output: Any = models.DateTimeField()
+    # In zones such as India's, the user's hours start in the middle of the database's.
+    ahead = now().replace(tzinfo=zone) - now() if zone else timedelta()
+    if shift := ahead % timedelta(seconds=SECONDS[unit]):
+        moment = ExpressionWrapper(moment + Value(shift), output)
+    cut = functions.Trunc(moment, unit, output_field=output, tzinfo=zone)
+    start = Template("{0}", cut, output=output, postgresql="({0})::timestamptz")
+    return ExpressionWrapper(start - Value(shift), output) if shift else start
 
 
 def _start_of(value: datetime, unit: str) -> datetime:
@@ -189,14 +202,12 @@ def part_of(scope: Scope, term: Term, unit: str) -> Term:
     _check_zone(scope, term)
     expression: Any = functions.Extract(term.expression, lookup)
     expression = expression + offset if offset else expression
-    text = _with_unit(term, (UNITS | FIRST_WEEKDAYS)[unit])
+    text = _with_unit(term, (UNITS | WEEKDAY_WORDS)[unit])
     return Term(expression, "number", text, [term], places=0, unit=unit)
 
 
 def _check_zone(scope: Scope, term: Term) -> None:
     """MySQL converts to NULL, with no error, if its tables of time zones were never loaded."""
-    if term.kind == "datetime" and term.unit:
-        raise ToolFailed("Use date_trunc or extract on the column itself, not on date_trunc.")
     connection = connections[scope.database]
     converts = settings.USE_TZ and timezone.get_current_timezone_name() != connection.timezone_name
     if term.kind == "datetime" and converts and not connection.features.has_zoneinfo_database:

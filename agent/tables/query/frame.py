@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Exists, Q, QuerySet, Subquery
 from django.db.models.lookups import Exact, In, LessThan
 
-from agent.tables.query.joins import Node, Outside, join, multiplying
+from agent.tables.query.joins import Node, Outside, in_order, join, multiplying
 from agent.tables.query.portable import is_not, same
 from agent.tables.query.terms import Term
 
@@ -38,7 +38,7 @@ class Frame:
     def matching(self, conditions: Sequence[Term], spread: Iterable[Node] = ()) -> "QuerySet[Any]":
         """The same with other conditions. With no `spread` it has each row of the root once."""
         spread, rows = set(spread), self.start()
-        for node in _in_order(spread):
+        for node in in_order(spread):
             join(rows.query, node)
         apart = [c for c in conditions if not self.own_multiplying([c]) <= spread]
         rows = rows.filter(*(c.expression for c in conditions if c not in apart))
@@ -48,13 +48,13 @@ class Frame:
         if not (common := self.own_multiplying(apart) & spread):
             return rows.filter(In(self.root.pk, Subquery(inner.values("pk"))))
         same_row = Exact(self.root.pk, Outside(self.root.pk, inner))
-        same_relatives = [same(n.pk, Outside(n.pk, inner)) for n in _in_order(common)]
+        same_relatives = [same(n.pk, Outside(n.pk, inner)) for n in in_order(common)]
         return rows.filter(Exists(inner.filter(same_row, *same_relatives)))
 
     def first_appearance(self, nodes: set[Node], wanted: Q) -> Q:
         """Of the `wanted` rows of a group that repeat the same rows of `nodes`, holds for one."""
         others = self.rows()
-        top, *below = _in_order(nodes)
+        top, *below = in_order(nodes)
         twins = [Q(Exact(top.pk, Outside(top.pk, others)))]
         values = [*(node.pk for node in below if node.many), *self.keys]
         twins += [same(value, Outside(value, others)) for value in values]
@@ -67,9 +67,4 @@ class Frame:
     @property
     def identity(self) -> list[Node]:
         """The nodes whose keys tell its rows apart."""
-        return [self.root, *_in_order(self.spread)]
-
-
-def _in_order(nodes: Iterable[Node]) -> list[Node]:
-    """Parents come before their children."""
-    return sorted(nodes, key=lambda node: node.number)
+        return [self.root, *in_order(self.spread)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db.models import Q
 from pydantic_ai import ToolFailed
 
-from agent.tables.query.joins import Node, determined_by, multiplying
+from agent.tables.query.joins import Node, determined_by, in_order, multiplying
 from agent.tables.query.scope import Scope
 from agent.tables.query.select import Select
 from agent.tables.query.terms import Term
@@ -67,7 +67,7 @@ def check_counts(select: Select) -> None:
     read = {node for term in (*select.terms, *scope.frame.conditions) for node in term.nodes}
     used = {s for n in (*read, *scope.joined) if n.root is scope.frame.root for s in n.lineage}
     single = determined_by(filter(None, map(_stands_for, select.keys)), used)
-    many = sorted((node for node in used - single if node.view), key=lambda node: node.number)
+    many = in_order(node for node in used - single if node.view)
     for node in counted:
         if many and node in single and node.view:
             raise ToolFailed(
@@ -105,8 +105,8 @@ def _named(scope: Scope, terms: list[Term]) -> set[Node]:
 def _connect(named: set[Node]) -> tuple[set[Node], Node] | None:
     lineages = [node.lineage for node in named]
     common = set.intersection(*map(set, lineages))
-    grain = set().union(*lineages) - common | {max(common, key=lambda node: node.number)}
-    for node in sorted(grain, key=lambda node: node.number):
+    grain = set().union(*lineages) - common | {in_order(common)[-1]}
+    for node in in_order(grain):
         if grain <= determined_by([node], grain):
             return grain, node
     return None

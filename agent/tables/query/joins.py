@@ -110,6 +110,11 @@ class Node:
         return node
 
 
+def in_order(nodes: Iterable[Node]) -> list[Node]:
+    """The nodes as they were made, so parents come before their children."""
+    return sorted(nodes, key=lambda node: node.number)
+
+
 def multiplying(nodes: Iterable[Node]) -> set[Node]:
     """The to-many joins on the way to these nodes."""
     return {step for node in nodes for step in node.lineage if step.many}

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any, TypeVar
 
+from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
@@ -138,6 +139,11 @@ def _resolve(scope: Scope, path: list[str]) -> Term:
 
 
 def _lend(scopes: list[Scope], owner: Scope, term: Term) -> Term:
+    """A column of a query further out is noted in those inside it, and says whose it is."""
+    root = owner.frame.root
+    if owner is not scopes[0] and root.view:
+        words = _("that %(row)s") if term.identifies is root else _("that %(row)s's %(value)s")
+        term = replace(term, text=words % {"row": root.view.title, "value": term.text})
     for borrower in scopes[: scopes.index(owner)]:
         borrower.borrowed.append(term)
     return term

@@ -14,7 +14,7 @@ from sqlglot import exp
 
 from agent.tables.catalog import Catalog
 from agent.tables.query.frame import Frame
-from agent.tables.query.joins import Node, multiplying
+from agent.tables.query.joins import Node, in_order, multiplying
 from agent.tables.query.parser import check_parts, refuse, unwrap, written
 from agent.tables.query.portable import Template, flag, is_not
 from agent.tables.query.terms import Term, condition, constant, converted
@@ -115,6 +115,11 @@ class Scope:
         """The alias of the database that it reads."""
         return self.frame.database
 
+    @property
+    def whole_rows(self) -> list[Term]:
+        """What the `*` of `count(*)` reads: a row of each table after FROM and JOIN."""
+        return [Term(None, "null", "", node=node, name="*") for node in self.joined]
+
     @contextmanager
     def within(self, **state: Any) -> Iterator[None]:
         """Compile with some attributes changed, such as the clause."""
@@ -212,5 +217,5 @@ def _opposite(holds: Any, compared: Sequence[Term]) -> Q:
 def have_rows(terms: Sequence[Term]) -> Q:
     """The condition that each to-many relation that they read has a row."""
     nodes = multiplying(node for term in terms for node in term.nodes)
-    own = (IsNull(node.pk, False) for node in sorted(nodes, key=lambda node: node.number))
+    own = (IsNull(node.pk, False) for node in in_order(nodes))
     return Q(*own, *(part.has_row for term in terms for part in term.walk() if part.has_row))

@@ -70,10 +70,13 @@ class Select:
         used = {node for term in self.terms for node in term.nodes} | set(self.scope.joined)
         return determined_by([key.identifies for key in self.keys if key.identifies], used)
 
+    def is_key(self, term: Term) -> bool:
+        """Whether the rows are grouped by this term."""
+        return any(term.expression == key.expression for key in self.keys)
+
     def selected(self, term: Term) -> Any:
         """The expression that selects a term. For a key, that is the one it is grouped by."""
-        is_key = any(term.expression == key.expression for key in self.keys)
-        value = term.group_key if is_key else term.expression
+        value = term.group_key if self.is_key(term) else term.expression
         if term.hidden and not term.node:  # coalesce or CASE may have made a value of NULL
             value = only_if(is_not(term.hidden), value, term.output)
         return self._beside_aggregates(term, value)
@@ -133,8 +136,7 @@ class Select:
             return self._beside_aggregates(term, rank)
         if self._is_mysql:
             return Min(rank)
-        is_key = any(term.expression == key.expression for key in self.keys)
-        return NotGrouped(rank) if is_key and isinstance(term.expression, Cell) else rank
+        return NotGrouped(rank) if self.is_key(term) and isinstance(term.expression, Cell) else rank
 
     def _beside_aggregates(self, term: Term, value: Any) -> Any:
         if not (self._is_mysql and term.aggregated) or term.is_aggregate:

@@ -10,6 +10,7 @@ from pydantic_ai import ToolFailed
 from sqlglot import exp
 
 from agent.tables.query.columns import follow, view_of
+from agent.tables.query.conditions import joined
 from agent.tables.query.frame import Frame
 from agent.tables.query.joins import Node, start
 from agent.tables.query.parser import check_parts, refuse, unwrap, written
@@ -111,9 +112,9 @@ def _restrict(scope: Scope, node: Node, alias: str, conditions: list[Any]) -> No
         scope.statement, replace(view.table, rows=view.rows.using(scope.database)), alias
     )
     with inner.within(clause="ON"):
-        terms = inner.frame.conditions = [inner.condition(part) for part in conditions]
+        inner.frame.conditions = [inner.condition(part) for part in conditions]
     node.restrict(inner.frame.rows())
-    node.title += f" ({_(' and ').join(term.text for term in terms)})"
+    node.title += f" ({joined(inner.frame.conditions).text})"
 
 
 def _relation(scope: Scope, join: Any, alias: str, links: list[Any]) -> tuple[Node, Member, Any]:

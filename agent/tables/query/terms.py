@@ -54,7 +54,7 @@ class Term:
     # A number's decimal places, or None if it has no fixed number of them.
     places: int | None = None
     choices: dict[Any, str] = field(default_factory=dict)
-    # What date_trunc cut a date to.
+    # What date_trunc cut a date to, or the part of a date that a number is.
     unit: str = ""
     is_constant: bool = False
     value: Any = None
@@ -71,7 +71,7 @@ class Term:
     hidden_if: Sequence[Any] | None = None
     # For a value such as JSON: what takes the secrets out before it is shown.
     masks: Sequence[Callable[[Any], Any]] = ()
-    # For arithmetic: its sign. For a count: the table whose rows it counts.
+    # For arithmetic, AND and OR: its sign. For a count: the table whose rows it counts.
     sign: str = ""
     counts: Node | None = None
     # For a subquery's column from a to-many relation: the condition that this had a row.

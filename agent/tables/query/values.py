@@ -70,9 +70,11 @@ def coalesce(scope: Scope, name: str, value: Any, fallback: Any, *more: Any) -> 
     """The first value that is not empty."""
     model, terms = _of_one_kind(scope, [value, fallback, *more])
     expression = functions.Coalesce(*(t.filled for t in terms), output_field=model.output)
-    others = ", ".join(term.text for term in terms[1:])
-    text = _("%(value)s (or else %(other)s)") % {"value": terms[0].text, "other": others}
-    return model.like(expression, terms[0].text if terms[-1].value == 0 else text, *terms)
+    first, *others = terms
+    if first.is_aggregate and first.name in ("sum", "count") and others[0].value == 0:
+        return model.like(expression, first.bracketed, *terms)  # that none add up to 0 is no news
+    words = {"value": first.bracketed, "other": _(", ").join(term.text for term in others)}
+    return model.like(expression, _("%(value)s (or else %(other)s)") % words, *terms)
 
 
 @sql_function("greatest", "least")
@@ -215,8 +217,8 @@ def _choose(scope: Scope, tests: list[Term], results: list[Any]) -> Term:
     if otherwise.value is not None or not otherwise.is_constant:
         said.append(_("otherwise %(value)s") % {"value": otherwise.text})
     # `sum(CASE WHEN customer.vip THEN 1 END)` counts this table's rows, not customers.
-    each_row = [Term(None, "null", "", node=node, name="*") for node in scope.joined]
-    rows = each_row if scope.clause == "aggregate" and not any(t.nodes for t in terms) else []
+    reads_no_column = not any(term.nodes for term in terms)
+    rows = scope.whole_rows if scope.clause == "aggregate" and reads_no_column else []
     branch = (*pairs[0], otherwise) if len(pairs) == 1 else None
     text = _(", ").join(said)
     return model.like(expression, text, *tests, *terms, *rows, is_compound=True, branch=branch)
@@ -238,7 +240,8 @@ def _of_one_kind(scope: Scope, nodes: Sequence[Any]) -> tuple[Term, list[Term]]:
         raise ToolFailed(f"{model.text} cannot be chosen by CASE or coalesce.")
     places = [term.places for term in terms]
     most = None if None in places else max(filter(None, places), default=0)
-    return replace(model, places=most), terms
+    unit = model.unit if all(term.unit == model.unit for term in given) else ""
+    return replace(model, places=most, unit=unit), terms
 
 
 def _is_words(term: Term, model: Term) -> bool:

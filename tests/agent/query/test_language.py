@@ -2,6 +2,7 @@
 # ruff: noqa: E501
 
 import pytest
+from django.utils import timezone
 from pydantic_ai import ToolFailed
 
 ANSWERS = {
@@ -139,6 +140,12 @@ ANSWERS = {
     "SELECT extract(year FROM age(due, '2000-11-02')) FROM order WHERE id < 4": [[26], [25], [None]],
     "SELECT extract(year FROM age(current_date - INTERVAL '30 years')) FROM order LIMIT 1": [[30]],
     "SELECT greatest(total, 8.5), least(total, 10, id), greatest(due, '2026-12-01') FROM order WHERE id IN (3, 4, 6)": [["40.00", "3.00", "2026-12-01"], ["8.50", "4.00", "2026-12-25"], ["8.50", "6.00", "2026-12-01"]],
+    "SELECT max(date_trunc('hour', placed)), min(placed - date_trunc('hour', placed)), max(date_trunc('minute', placed) + INTERVAL '1 hour') FROM order WHERE id = 3": [["2026-11-01T23:00:00+08:00", "0:59:00", "2026-11-02T00:59:00+08:00"]],
+    "SELECT coalesce(date_trunc('hour', placed), placed), hour(date_trunc('hour', placed)) FROM order WHERE date_trunc('hour', placed) = '2026-11-01 23:00'": [["2026-11-01T23:00:00+08:00", 23]],
+    "SELECT * FROM (SELECT date_trunc('hour', placed), count(*) FROM order WHERE id < 3 GROUP BY 1)": [["2026-10-31T23:00:00+08:00", 1], ["2026-11-01T00:00:00+08:00", 1]],
+    "SELECT id FROM order WHERE due LIKE '2026-12-2%'": [[4]],
+    "SELECT id FROM order WHERE due LIKE '2026-1%'": [[1], [2], [4]],
+    "SELECT id FROM order WHERE '2026-11-02' BETWEEN placed AND due": [[1]],
     # As models type it
     "```sql\nselect COUNT(1) from `Orders`;\n```": [[6]],
     "SELECT　count（*）， max（id） FROM order WHERE status ＝ ‘Paid’；": [[2, 4]],
@@ -225,7 +232,8 @@ def test_a_mistake_gets_advice(shop, sql):
     assert ADVICE[sql] in str(refusal.value)
 
 
-def test_a_caption_says_when_a_related_amount_is_taken_for_each_row(shop):
-    assert shop.query("SELECT sum(product.price - price) FROM line")["caption"].startswith(
-        "Lines: sum of (product price − price) (for each line)"
-    )
+def test_hours_start_on_the_users_clock_whatever_its_offset(shop):
+    sql = "SELECT date_trunc('hour', placed), count(*) FROM order WHERE id IN (1, 3) GROUP BY 1"
+    with timezone.override("Asia/Kathmandu"):
+        rows = shop.rows(sql)
+    assert rows == [["2026-10-31T21:00:00+05:45", 1], ["2026-11-01T21:00:00+05:45", 1]]

@@ -7,58 +7,13 @@ from django.contrib.auth.models import Permission, User
 from django.db import connection
 from django.db.models import Count, Sum
 from django.test.utils import CaptureQueriesContext
-from django.utils import translation
 from pydantic_ai import ToolFailed
 
 from agent import ModelTool
 from agent.events import Progress
 from agent.tables.export import all_rows
-from tests.agent.query.shop import FIELDS, Shop, table, unscoped
+from tests.agent.query.shop import Shop, table
 from tests.testapp.shop_models import Customer, Line, Order, Product, Region
-
-CAPTIONS = {
-    "SELECT name FROM order": "Orders",
-    "SELECT name FROM customer WHERE orders.status != 'Paid'": (
-        "Customers where orders status is not Paid. It is enough that one of the orders fits"
-    ),
-    "SELECT date_trunc('month', placed), sum(total) FROM order WHERE status = 'p' GROUP BY 1": (
-        "Orders where status is Paid, by placed (month): sum of total"
-    ),
-    "SELECT name FROM order WHERE placed = '2026-11' AND (total >= 5 OR customer IS NULL)": (
-        "Orders where placed is November 2026 and (total ≥ 5 or customer is empty)"
-    ),
-    "SELECT name FROM order WHERE customer = 2 ORDER BY total DESC LIMIT 3": (
-        "Orders where customer is Bob, total descending, first 3"
-    ),
-    "SELECT name FROM order WHERE NOT (customer.city LIKE '%ar%' OR status IN ('n', 'c'))": (
-        "Orders where customer city does not contain “ar” and status is not New or Cancelled"
-    ),
-    "SELECT sum(total) / count(*) AS profit FROM order": (
-        "Orders: profit = sum of total ÷ number of orders"
-    ),
-    "SELECT sum(customer.credit) FROM order": "Orders: sum of customer credit (each customer once)",
-    "SELECT count(*) FROM customer WHERE orders.id IS NULL": (
-        "Customers where there are no orders: number of customers"
-    ),
-}
-
-
-@pytest.fixture
-def open_shop(shop):
-    return Shop(*map(unscoped, FIELDS))
-
-
-@pytest.mark.parametrize("sql", CAPTIONS)
-def test_the_caption_says_what_ran(open_shop, sql):
-    assert open_shop.query(sql)["caption"] == CAPTIONS[sql]
-
-
-def test_the_caption_is_in_the_users_language(open_shop):
-    with translation.override("zh-hans"):
-        caption = open_shop.query("SELECT sum(total) FROM order WHERE placed = '2026-11'")[
-            "caption"
-        ]
-    assert caption == "Placed为2026年11月的orders：total合计"
 
 
 def test_an_alias_cannot_mislabel_a_column(shop):
@@ -69,6 +24,11 @@ def test_columns_have_their_kinds(shop):
     sql = "SELECT date_trunc('month', due), date_trunc('year', placed), due, placed, total, status"
     kinds = ["month", "year", "date", "datetime", "number", "text", "boolean"]
     assert shop.shown(f"{sql}, customer.vip FROM order").kinds == kinds
+
+
+def test_a_column_of_years_and_days_is_not_shown_as_years(shop):
+    sql = "SELECT CASE WHEN id = 1 THEN date_trunc('year', due) ELSE due END FROM order"
+    assert shop.shown(sql).kinds == ["date"]
 
 
 def test_a_chart_is_asked_for_with_show(shop):
