@@ -325,3 +325,11 @@ def test_a_word_that_is_nobody_s_name_is_not_counted_as_none(chat):
 
 def test_a_name_that_nobody_is_called_is_reported(chat):
     assert "赵无名" in chat.send("剑峰有几个叫赵无名").text
+
+
+@pytest.mark.parametrize(
+    ("message", "header"),
+    [("Research Sword Peak", "| Realm | Count |"), ("调研剑峰", "| 境界 | 人数 |")],
+)
+def test_a_research_report_has_headers_as_other_tables_do(chat, message, header):
+    assert header in chat.send(message).text

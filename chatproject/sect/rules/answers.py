@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from pydantic_ai.messages import ToolCallPart
 
@@ -84,7 +85,7 @@ def _figures(result: dict[str, Any], sql: str) -> str:
     if sql.startswith("SELECT count(*)"):
         return _("Matching cultivators: **%(total)d**.") % {"total": rows[0][0]}
     if not result["shown"]:  # a sub-agent's is not
-        header = [_("Count") if "(" in name else _(name) for name in result["columns"]]
+        header = [_("Count") if "(" in name else capfirst(_(name)) for name in result["columns"]]
         return f"{plain(result['caption'])}\n\n{_table(header, rows)}"
     if "sum(" in sql:
         return _("The amounts are in spirit stones.")
