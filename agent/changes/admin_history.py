@@ -1,6 +1,5 @@
 """Finds the rows that an approved change touched, and puts it into their admin history."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +10,7 @@ from django.db.models.signals import post_save
 from django.utils.translation import gettext as _
 
 from agent.changes.change import Preview
+from agent.changes.signals import listening
 from agent.changes.stamps import restamp
 from agent.events import WrittenRow
 from agent.questions import RowStamp
@@ -30,17 +30,14 @@ class TouchedRows:
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Note what is changed inside; failing any, take the first shown row for changed."""
-        thread, saved = threading.current_thread(), []
+        saved = []
 
         def note(instance: Model, created: bool, **kwargs: Any) -> None:
-            if threading.current_thread() is thread and instance._meta.label != "admin.LogEntry":
+            if instance._meta.label != "admin.LogEntry":
                 saved.append((instance, str(instance.pk), created))
 
-        post_save.connect(note)
-        try:
+        with listening(post_save, note):
             yield
-        finally:
-            post_save.disconnect(note)
         for row, pk, created in saved:
             self._labels[row._meta.label_lower, pk] = str(row)
             self._actions.setdefault((row._meta.label_lower, pk), ADDITION if created else CHANGE)

@@ -1,7 +1,6 @@
 """DELETE, with all that would go with the rows."""
 
-import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,6 +12,7 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
 from agent.changes.change import Preview
+from agent.changes.signals import listening
 from agent.questions import Detail, Effect
 from agent.tables.changes.target import MAX_ROWS, TableChange, Target
 from agent.tables.editing.filling import Invalid, error_text
@@ -66,7 +66,7 @@ class Delete(TableChange):
         target = self._target
         done = list(map(target.mention, self._rows))
         try:
-            with self._only_shown_rows(), self._watching_other_tables() as others:
+            with self._watching_unshown() as others:
                 for row in self._rows:
                     # One may have gone with an earlier one.
                     for present in target.table.rows.filter(pk=row.pk):
@@ -86,51 +86,39 @@ class Delete(TableChange):
         return is_in_admin or self._target.catalog.is_guarded(model)
 
     @contextmanager
-    def _watching_other_tables(self) -> Iterator[dict[Any, set[Any]]]:
-        """Gives the keys of other tables' rows that went unshown. They need permission too."""
-        own, shown = self._target.table.model, _identities(*self._cascade.values())
+    def _watching_unshown(self) -> Iterator[dict[Any, set[Any]]]:
+        """Check the rows that go although the card did not show them. Failing undoes it all.
+
+        No collector knows what a model's own `delete()` takes along, such as a tree's branches.
+        It gives the keys of those in other tables, which need only the permission.
+        """
+        table = self._target.table
+        own: Any = table.model._meta.concrete_model
+        shown = [*self._rows, *(row for rows in self._cascade.values() for row in rows)]
+        shown_keys = {row.pk for row in shown if isinstance(row, own)}
+        shown_others = set(map(_identity, shown))
+        is_visible: dict[Any, bool] = {}
         others: dict[Any, set[Any]] = {}
 
-        def note(row: Model) -> None:
-            model: Any = row._meta.concrete_model
-            is_own = isinstance(row, own._meta.concrete_model or own) or issubclass(own, model)
-            if not (is_own or _identities([row]) <= shown) and self._needs_permission(type(row)):
-                others.setdefault(type(row), set()).add(row.pk)
+        def note(instance: Any, **kwargs: Any) -> None:
+            model, key = _identity(instance)
+            if isinstance(instance, own):
+                if key not in shown_keys:
+                    is_visible[key] = table.rows.filter(pk=key).exists()
+            elif (model, key) not in shown_others:
+                is_parent_part = issubclass(own, model)
+                if not is_parent_part and self._needs_permission(type(instance)):
+                    others.setdefault(type(instance), set()).add(key)
 
-        with _before_each_delete(note):
+        with listening(pre_delete, note):
             yield others
         if others:
             self._target.editor.check_delete([], others)
-
-    @contextmanager
-    def _only_shown_rows(self) -> Iterator[None]:
-        """Fail, and so undo it all, if more of the table's rows go than the card showed.
-
-        No collector knows what a model's own `delete()` takes along, such as a tree's branches.
-        """
-        table = self._target.table
-        model: Any = table.model._meta.concrete_model
-        shown = {
-            row.pk
-            for rows in (self._rows, *self._cascade.values())
-            for row in rows
-            if isinstance(row, model)
-        }
-        visible: set[Any] = set()
-        hidden: set[Any] = set()
-
-        def note(row: Model) -> None:
-            if isinstance(row, model) and row.pk not in shown:
-                is_visible = table.rows.filter(pk=row.pk).exists()
-                (visible if is_visible else hidden).add(row.pk)
-
-        with _before_each_delete(note):
-            yield
         refusal = f"Nothing was deleted: that would also delete other {table.title_plural}"
-        if hidden or len(shown | visible) > MAX_ROWS:
+        if not all(is_visible.values()) or len(shown_keys) + len(is_visible) > MAX_ROWS:
             raise ToolFailed(f"{refusal}, which cannot be shown here.")
-        if visible:
-            keys = ", ".join(map(str, sorted(visible)))
+        if is_visible:
+            keys = ", ".join(map(str, sorted(is_visible)))
             raise ToolFailed(
                 f"{refusal}, which the card did not show. Tell the user, and send the DELETE "
                 f"again with these ids too: {keys}."
@@ -147,24 +135,8 @@ class Delete(TableChange):
         return _counted(model, lost) + (f" ({'; '.join(names)})" if names else "")
 
 
-@contextmanager
-def _before_each_delete(note: Callable[[Model], None]) -> Iterator[None]:
-    """Call `note` with each row that this thread deletes inside."""
-    thread = threading.current_thread()
-
-    def receive(instance: Model, **kwargs: Any) -> None:
-        if threading.current_thread() is thread:
-            note(instance)
-
-    pre_delete.connect(receive)
-    try:
-        yield
-    finally:
-        pre_delete.disconnect(receive)
-
-
-def _identities(*batches: Collection[Model]) -> set[tuple[Any, Any]]:
-    return {(row._meta.concrete_model, row.pk) for rows in batches for row in rows}
+def _identity(row: Model) -> tuple[Any, Any]:
+    return row._meta.concrete_model, row.pk
 
 
 def _cascade(found: Mapping[Any, Collection[Any]], rows: list[Any]) -> dict[Any, list[Any]]:
