@@ -49,6 +49,12 @@ class History:
         clicks = takewhile(lambda turn: turn.selected_id, reversed(self.past))
         self._needed = min(len(list(clicks)) + 1, len(self.past)) if selected_id else 0
 
+    @property
+    def last_typed(self) -> str:
+        """The user's latest message that was no click on a card."""
+        typed = (turn.text for turn in reversed(self.past) if not turn.selected_id)
+        return next(typed, "") if self._selected_id else self._text
+
     def waiting_calls(self, call_ids: Iterable[str]) -> list[ToolCallPart]:
         """The calls with these ids in the latest response."""
         earlier = (message for entry in self._entries[::-1] for message in entry.messages[::-1])

@@ -41,6 +41,7 @@ class XiuxianAgentContext:
         report: Callable[[Progress | DataTable], None] | None = None,
         attended: bool = True,
         known_rows: Collection[str] = (),
+        message: str = "",
     ) -> None:
         self.request = request
         self.user: Any = request.user
@@ -51,10 +52,14 @@ class XiuxianAgentContext:
         self.attended = attended
         # The rows whose ids the model was given earlier, each as `row_key` writes it.
         self.known_rows = known_rows
+        # What the user last typed.
+        self.message = message
         self.reported: list[Progress | DataTable] = []
         # The rows that this call's names stood for, and a name that stood for none.
         self.named_rows: list[Model] = []
         self.unmatched: str | None = None
+        # The ids that this call gives in lists, each as `row_key` writes it.
+        self.listed_ids: set[str] = set()
         self._report = report or self.reported.append
         self._notices = self._tables = self._questions = 0
 

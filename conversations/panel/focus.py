@@ -86,6 +86,7 @@ def _open(access: Access, focus: Focus) -> tuple[str, int, str]:
         raise PermissionDenied
     if listed is None and total == 1:
         row = rows[0]
+        access.catalog.subsets[focus.table_name] = (table, replace(table, rows=rows))
         note = ONE.format(table=table.name, id=_quoted(f"id:{row.pk}"))
         return labels.label(table.title, table.label(row)), 1, note
     title = (labels.ticked if listed is None else labels.listed)(table.title_plural)

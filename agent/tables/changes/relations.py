@@ -11,7 +11,7 @@ from pydantic_ai import ToolFailed
 from agent.questions import MAX_CANDIDATES, Candidate
 from agent.tables.changes.target import Target
 from agent.tables.names.ids import by_key, by_stated_id
-from agent.tables.names.lookup import distinct_labels, find_row
+from agent.tables.names.lookup import distinct_labels, find_row, keys_meant
 from agent.tables.table import Table
 from agent.tables.text import fold, nearest
 
@@ -84,6 +84,8 @@ class Relation:
             raise ToolFailed(f"This user may not read the choices of {self.name}, so not set it.")
         if is_key:
             key = self._only(by_key(rows, text), f"id {text}")
+            if table and (meant := keys_meant(target.ctx, target.catalog, table, key, among=rows)):
+                [key] = meant
         elif table and table.search:
             asked = f"set:{self.name}:{fold(text)}"
             key = find_row(target.ctx, target.catalog, table, text, key=asked, among=rows).pk

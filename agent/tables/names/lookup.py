@@ -3,23 +3,27 @@
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
-from agent.questions import ALL_OF_THEM, MAX_CANDIDATES, Cards
+from agent.questions import ALL_OF_THEM, MAX_CANDIDATES, Candidate, Cards
 from agent.record import storable
 from agent.tables.catalog import Catalog
 from agent.tables.names.cards import candidates, card_for_all, distinct_labels
+from agent.tables.names.guesses import Message, guessed_name
+from agent.tables.names.ids import by_key
 from agent.tables.names.paths import load_rows
 from agent.tables.names.search import MANY_MATCHES, Matches, Search
 from agent.tables.table import Table
 from agent.tables.text import fold
-from agent.tools.context import XiuxianAgentContext
+from agent.tools.context import XiuxianAgentContext, row_key
 
-__all__ = ["distinct_labels", "find_keys", "find_row"]
+__all__ = ["distinct_labels", "find_keys", "find_row", "keys_meant", "namesake_cards"]
 
 MAX_NAME_LENGTH = 200
+# The keys of the rows that are meant, and the first of those rows.
+Settled = tuple[list[Any], list[Any]]
 
 
 def find_row(
@@ -32,7 +36,7 @@ def find_row(
     among: "QuerySet[Any] | None" = None,
 ) -> Any:
     """The one row that `text` names. Pauses the call under `key` when that is in any doubt."""
-    return _Lookup(ctx, catalog, table, text, key, among).row(offer_all=False)
+    return _Lookup(ctx, catalog, table, text, key, among).settle(offer_all=False)[1][0]
 
 
 def find_keys(
@@ -49,13 +53,65 @@ def find_keys(
 
     With `columns`, only those fields are searched, and `text` is not tried as an id.
     """
-    lookup = _Lookup(ctx, catalog, table, text, key, among, columns)
-    if ctx.state.answers.get(key) != ALL_OF_THEM:
-        return [lookup.row(offer_all=True).pk]
-    found = lookup.search()
-    if not found.name:
-        raise ToolFailed(_("That choice is no longer available."))
-    return found.keys
+    return _Lookup(ctx, catalog, table, text, key, among, columns).settle(offer_all=True)[0]
+
+
+def keys_meant(
+    ctx: XiuxianAgentContext,
+    catalog: Catalog,
+    table: Table,
+    given: object,
+    *,
+    offer_all: bool = False,
+    among: "QuerySet[Any] | None" = None,
+) -> list[Any] | None:
+    """If the model's id is a guess among namesakes, the keys that the user chooses instead."""
+    if not table.search or not (ctx.message or ctx.state.answers):
+        return None
+    rows = table.rows if among is None else among
+    for row in load_rows(catalog, table, by_key(rows, str(given))[:1]):
+        if chosen := _instead_of_guess(ctx, catalog, table, rows, row, offer_all):
+            return chosen[0]
+    return None
+
+
+def namesake_cards(
+    ctx: XiuxianAgentContext,
+    model: type[Model],
+    question: str,
+    cards: list[Candidate],
+    found: Matches,
+    text: str,
+    *,
+    offer_all: bool,
+) -> Cards:
+    """The question which of the rows that `text` has found is meant."""
+    return Cards(
+        question=question,
+        candidates=cards + [card_for_all(len(found.keys))] * bool(found.name and offer_all),
+        total=len(found.keys),
+        tool=ctx.tool,
+        query=text,
+        candidate_model=model._meta.label_lower,
+        match="namesakes" if found.name else "loose",
+        name=storable(found.name),
+    )
+
+
+def _instead_of_guess(
+    ctx: XiuxianAgentContext,
+    catalog: Catalog,
+    table: Table,
+    rows: "QuerySet[Any]",
+    row: Any,
+    offer_all: bool,
+) -> Settled | None:
+    key, answers = f"guess:{row_key(row)}", ctx.state.answers
+    name = answers.get(f"{key}:name") or guessed_name(ctx, catalog, table, rows, row)
+    if not name:
+        return None
+    answers[f"{key}:name"] = name  # a download has the answers, but not the message
+    return _Lookup(ctx, catalog, table, name, key, rows, table.search).settle(offer_all=offer_all)
 
 
 class _Lookup:
@@ -74,27 +130,43 @@ class _Lookup:
         self._rows = table.rows if among is None else among
         self._columns = columns
 
-    def row(self, *, offer_all: bool) -> Any:
-        answers = self._ctx.state.answers
-        if self._key in answers:
-            keys = list(self._rows.filter(pk=answers[self._key]).values_list("pk", flat=True))
-        else:
-            found = self.search()
-            if not found.keys:
-                self._ctx.unmatched = self._text
-                values = {"name": self._table.title, "query": self._text}
-                raise ToolFailed(_("No %(name)s matches “%(query)s”.") % values)
-            if not found.exact or len(found.keys) > 1:
-                self._ask(found, offer_all)
-            keys = found.keys
-        for row in load_rows(self._catalog, self._table, keys):
+    def settle(self, *, offer_all: bool) -> Settled:
+        ctx, keys = self._ctx, self._keys(offer_all)
+        rows = load_rows(self._catalog, self._table, keys[:MAX_CANDIDATES])
+        if not rows:
+            raise ToolFailed(_("That choice is no longer available."))
+        if self._key not in ctx.state.answers:
+            if self._may_be_a_guess() and (
+                chosen := _instead_of_guess(
+                    ctx, self._catalog, self._table, self._rows, rows[0], offer_all
+                )
+            ):
+                return chosen
             # Pinned, so that a later question in this call cannot end on a different row.
-            answers[self._key] = str(row.pk)
-            self._ctx.named_rows.append(row)
-            return row
-        raise ToolFailed(_("That choice is no longer available."))
+            ctx.state.answers[self._key] = str(rows[0].pk)
+        ctx.named_rows += rows
+        return keys, rows
 
-    def search(self) -> Matches:
+    def _keys(self, offer_all: bool) -> list[Any]:
+        answer = self._ctx.state.answers.get(self._key)
+        if answer == ALL_OF_THEM and offer_all:
+            return found.keys if (found := self._search()).name else []
+        if answer is not None:
+            return list(self._rows.filter(pk=answer).values_list("pk", flat=True))
+        found = self._search()
+        if not found.keys:
+            self._ctx.unmatched = self._text
+            values = {"name": self._table.title, "query": self._text}
+            raise ToolFailed(_("No %(name)s matches “%(query)s”.") % values)
+        if not found.exact or len(found.keys) > 1:
+            self._ask(found, offer_all)
+        return found.keys
+
+    def _may_be_a_guess(self) -> bool:
+        """Whether the model has named the row in other words than the user's, as by its id."""
+        return self._columns is None and not Message(self._ctx.message).has_words_of(self._text)
+
+    def _search(self) -> Matches:
         if not fold(self._text):
             raise ToolFailed(_("A name or an id is needed."))
         if len(self._text) > MAX_NAME_LENGTH:
@@ -112,19 +184,9 @@ class _Lookup:
         if not rows:  # deleted this very moment
             raise ToolFailed(_("That choice is no longer available."))
         cards = candidates(self._catalog, self._table, rows, self._text)
-        if found.name and offer_all:
-            cards.append(card_for_all(len(found.keys)))
-        question = Cards(
-            question=self._question(found),
-            candidates=cards,
-            total=len(found.keys),
-            tool=self._ctx.tool,
-            query=self._text,
-            candidate_model=self._table.model._meta.label_lower,
-            match="namesakes" if found.name else "loose",
-            name=storable(found.name),
-        )
-        self._ctx.pause(self._key, question)
+        ctx, model, question = self._ctx, self._table.model, self._question(found)
+        asked = namesake_cards(ctx, model, question, cards, found, self._text, offer_all=offer_all)
+        ctx.pause(self._key, asked)
 
     def _question(self, found: Matches) -> str:
         total = len(found.keys)

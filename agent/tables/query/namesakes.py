@@ -8,17 +8,58 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.questions import ALL_OF_THEM, MAX_CANDIDATES, Candidate, Cards
-from agent.tables.names.cards import card_for_all
-from agent.tables.names.lookup import distinct_labels, find_keys, find_row
+from agent.questions import ALL_OF_THEM, MAX_CANDIDATES, Candidate
+from agent.tables.names.lookup import (
+    distinct_labels,
+    find_keys,
+    find_row,
+    keys_meant,
+    namesake_cards,
+)
+from agent.tables.names.search import Matches
 from agent.tables.query.columns import all_labels, as_pointer, id_term, view_of
 from agent.tables.query.comparisons import one_of
 from agent.tables.query.joins import Node, determined_by
 from agent.tables.query.parser import unwrap
 from agent.tables.query.scope import Scope
-from agent.tables.query.terms import Term, converted
+from agent.tables.query.terms import Term, constant, converted
 from agent.tables.table import Table
 from agent.tables.text import fold, nearest
+
+# A longer list of ids is a ranking or the like, and no guess at one person.
+MAX_CHECKED_IDS = 10
+
+
+def without_guesses(scope: Scope, term: Term, values: list[Term]) -> list[Term]:
+    """The ids that `term` is compared with. One that is a guess gives way to the user's choice."""
+    node, statement = term.identifies, scope.statement
+    if not (node and node.view and node.view.table) or len(values) > MAX_CHECKED_IDS:
+        return values
+    table, meant = _table(scope, node), []
+    if len(values) > 1:
+        statement.ctx.listed_ids |= {
+            f"{table.model._meta.label_lower}:{str(value.value).removeprefix('id:')}"
+            for value in values
+            if value.is_constant
+        }
+    for value in values:
+        keys = None
+        if value.is_constant and (value.kind == "number" or term.kind != "row"):
+            keys = keys_meant(
+                statement.ctx,
+                statement.catalog,
+                table,
+                value.value,
+                offer_all=not statement.one_row_per_name,
+            )
+        meant += [_as_id(term, key) for key in keys] if keys else [value]
+    return meant
+
+
+def _as_id(term: Term, key: Any) -> Term:
+    if isinstance(key, int):
+        return constant(key)
+    return constant(f"id:{key}" if term.kind == "row" else str(key))
 
 
 def is_name(scope: Scope, term: Term) -> bool:
@@ -132,17 +173,11 @@ def _ask_by_label(scope: Scope, node: Node, labels: dict[Any, str], text: str) -
     if chosen := [pk for pk in keys if str(pk) == answer]:
         return chosen
     cards = [Candidate(id=str(pk), label=labels[pk], description=f"ID {pk}") for pk in keys]
-    question = Cards(
-        question=_("Several %(name)s have that name. Please choose:") % {"name": view.title_plural},
-        candidates=cards[:MAX_CANDIDATES] + [card_for_all(len(keys))] * may_be_all,
-        total=len(keys),
-        tool=ctx.tool,
-        query=text,
-        candidate_model=view.model._meta.label_lower,
-        match="namesakes",
-        name=labels[keys[0]],
+    question = _("Several %(name)s have that name. Please choose:") % {"name": view.title_plural}
+    found, first = Matches(keys, exact=True, name=labels[keys[0]]), cards[:MAX_CANDIDATES]
+    ctx.pause(
+        key, namesake_cards(ctx, view.model, question, first, found, text, offer_all=may_be_all)
     )
-    ctx.pause(key, question)
 
 
 def _words(scope: Scope, node: Node, keys: list[Any], text: str) -> str:

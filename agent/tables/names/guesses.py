@@ -1,0 +1,118 @@
+"""Notices when the model picks one of several namesakes by itself, from a list that it has read."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial, reduce
+from typing import Any
+
+from django.db.models import QuerySet
+
+from agent.tables.catalog import Catalog
+from agent.tables.names.paths import Path, load_rows, with_relatives
+from agent.tables.names.search import Search
+from agent.tables.names.spellings import UNSPACED, in_either_script, words_of
+from agent.tables.table import Table
+from agent.tenancy import guarded
+from agent.tools.context import XiuxianAgentContext, row_key
+
+MAX_COMPARED = 500
+
+
+class Message:
+    """What the user typed, to look for stored values in."""
+
+    def __init__(self, text: str) -> None:
+        self._text = " ".join(words_of(text))
+
+    def has(self, value: object) -> bool:
+        """Whether it has the value as whole words. Chinese has no spaces, and either script."""
+        text = " ".join(words_of(str(value)))
+        variants = in_either_script(text).variants if UNSPACED.search(text) else {}
+        letters = (f"[{''.join(variants[c])}]" if c in variants else re.escape(c) for c in text)
+        start = "" if UNSPACED.match(text) else "(?<![a-z0-9])"
+        end = "" if UNSPACED.match(text[-1:]) else "(?![a-z0-9])"
+        return bool(text and re.search(start + "".join(letters) + end, self._text))
+
+    def has_words_of(self, value: object) -> bool:
+        """Whether it has each word of the value, in any order."""
+        words = words_of(str(value))
+        return bool(words) and all(map(self.has, words))
+
+
+def guessed_name(
+    ctx: XiuxianAgentContext, catalog: Catalog, table: Table, rows: "QuerySet[Any]", row: Any
+) -> str | None:
+    """The name by which the user called `row`, if nothing of theirs tells it from its namesakes."""
+    message = Message(ctx.message)
+    if not ctx.message or row_key(row) in ctx.known_rows or message.has(row.pk):
+        return None
+    names = _own_names(catalog, table, row)
+    name = " ".join(value for value in names.values() if message.has_words_of(value))
+    if len(name) < 2:  # one character is in too many other words
+        return None
+    found = Search(catalog, table, rows, list(names), name).by_name()
+    rivals = [key for key in found.keys if key != row.pk][:MAX_COMPARED]
+    if not (found.exact and rivals and row.pk in found.keys):
+        return None
+    # After a choice the model may go on to "the other one", and a list of them prefers none.
+    if {f"{row._meta.label_lower}:{key}" for key in rivals} & {*ctx.known_rows, *ctx.listed_ids}:
+        return None
+    keys = [row.pk, *rivals]
+    if _is_alone_on_page(catalog, table, keys):
+        return None
+    said = _mentioned(message, catalog, table, keys)
+    return name if any(said[row.pk] <= said[key] for key in rivals) else None
+
+
+def _own_names(catalog: Catalog, table: Table, row: Any) -> dict[str, str]:
+    """The searched values in a row's label. An order is not called by its customer's name."""
+    label, names = Message(table.label(row)), {}
+    for column in table.search:
+        if all(s.one_to_one for s in Path(catalog, table, column).steps if s.is_relation):
+            value = guarded(partial(_follow, row, column), None)
+            if value and label.has_words_of(value):
+                names[column] = str(value)
+    return names
+
+
+def _follow(row: Any, path: str) -> Any:
+    return reduce(lambda value, name: getattr(value, name, None), path.split("__"), row)
+
+
+def _is_alone_on_page(catalog: Catalog, table: Table, keys: Sequence[Any]) -> bool:
+    """Whether the first key is the only one of them that the user is looking at."""
+    return any(
+        set(part.rows.filter(pk__in=keys).values_list("pk", flat=True)) == {keys[0]}
+        for _whole, part in catalog.subsets.values()
+        if part.model._meta.concrete_model is table.model._meta.concrete_model
+    )
+
+
+def _mentioned(
+    message: Message, catalog: Catalog, table: Table, keys: Sequence[Any]
+) -> dict[Any, set[str]]:
+    """For each row, those of its values that the message has."""
+    texts = defaultdict(set)
+    for row in load_rows(catalog, table, keys):
+        texts[row.pk].add(table.label(row))
+    for column in dict.fromkeys([*table.fields, *table.search]):
+        path = Path(catalog, table, column)
+        stored = path.read(keys)
+        labels = _labels(catalog, table, path, [v for values in stored.values() for v in values])
+        for key, values in stored.items():
+            texts[key] |= {str(labels[value]) for value in values if labels and value in labels}
+            if not path.field.is_relation:
+                texts[key] |= {str(table.mask(value)) for value in values}
+    found = {text for text in set().union(*texts.values()) if text[1:] and message.has(text)}
+    return {key: texts[key] & found for key in keys}
+
+
+def _labels(catalog: Catalog, table: Table, path: Path, values: list[Any]) -> dict[Any, Any]:
+    """What users call a field's choices, or the rows that it points to."""
+    if not path.field.is_relation:
+        return dict(path.field.flatchoices)
+    other = catalog.table_for(model := path.field.related_model)
+    label = other.label if other else lambda row: guarded(lambda: str(row), "")
+    related = with_relatives(model._base_manager.using(table.rows.db)).in_bulk(set(values))
+    return {key: label(row) for key, row in related.items()}
