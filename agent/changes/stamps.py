@@ -43,7 +43,7 @@ def _table(stamp: RowStamp) -> tuple[str, str]:
 def _digests(database: str, label: str, keys: list[str], lock: bool) -> dict[str, str]:
     model = apps.get_model(label)
     rows = model._base_manager.using(database).filter(pk__in=keys).order_by("pk")
-    columns = [_as_stored(field) for field in model._meta.concrete_fields]
+    columns = [as_stored(field) for field in model._meta.concrete_fields]
     if lock:  # where the database can, others may still add rows that point to these
         no_key = connections[database].features.has_select_for_no_key_update
         rows = rows.select_for_update(no_key=no_key)
@@ -51,8 +51,8 @@ def _digests(database: str, label: str, keys: list[str], lock: bool) -> dict[str
     return {str(pk): _digest(values) for pk, *values in found}
 
 
-def _as_stored(field: "Field[Any, Any]") -> Any:
-    """A custom field's Python value may print differently each time, so its column is read."""
+def as_stored(field: "Field[Any, Any]") -> Any:
+    """What to select for a digest. A custom field's value may print differently each time."""
     is_custom = hasattr(field, "from_db_value") and type(field) is not JSONField
     return ExpressionWrapper(F(field.attname), Field()) if is_custom else field.attname
 

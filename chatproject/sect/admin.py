@@ -8,13 +8,12 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from chatproject.sect.models import Cultivator, LedgerEntry, Peak, Scroll
-from conversations.admin import WarnOfChangesMixin
 
 admin.site.site_header = admin.site.site_title = _("Qingyun Sect")
 
 
-class SectAdmin(WarnOfChangesMixin):
-    """The assistant changes these rows too, perhaps while a form is open."""
+class SectAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    """Lists that fit a phone."""
 
     class Media:
         css = {"all": ["admin/sect/lists.css", "admin/conversations/filters.css"]}

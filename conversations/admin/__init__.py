@@ -4,10 +4,9 @@ from django.contrib import admin
 
 from conversations.admin.conversation import ConversationAdmin
 from conversations.admin.message import MessageAdmin
-from conversations.admin.stale import WarnOfChangesMixin
 from conversations.models import Conversation, XiuxianChatMessage
 
-__all__ = ["ConversationAdmin", "MessageAdmin", "WarnOfChangesMixin"]
+__all__ = ["ConversationAdmin", "MessageAdmin"]
 
 admin.site.register(Conversation, ConversationAdmin)
 admin.site.register(XiuxianChatMessage, MessageAdmin)

@@ -75,11 +75,11 @@ def _script(request: HttpRequest, focus: PageFocus | None, in_admin: bool) -> st
     return format_html(
         '<script src="{}" nonce="{}" data-chat-panel="{}"></script>',
         static("conversations/js/launcher.js"),
-        _nonce(request),
+        nonce(request),
         json.dumps(page, ensure_ascii=False),
     )
 
 
-def _nonce(request: HttpRequest) -> str:
+def nonce(request: HttpRequest) -> str:
     """That of django-csp or of Django 6. Both are lazy, and false until they are read."""
     return str(getattr(request, "csp_nonce", getattr(request, "_csp_nonce", "")))

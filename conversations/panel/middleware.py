@@ -1,4 +1,4 @@
-"""Puts the panel on the pages of every admin site, whatever their templates."""
+"""Puts the panel on every admin site's pages, whatever their templates, and guards their forms."""
 
 from itertools import dropwhile
 from typing import Any
@@ -25,6 +25,31 @@ class AdminPanelMiddleware(MiddlewareMixin):
         super().__init__(get_response)
         if OURS in dropwhile(lambda name: name != GZIP, reversed(settings.MIDDLEWARE)):
             raise ImproperlyConfigured(f"In MIDDLEWARE, {OURS} must come after {GZIP}.")
+        if self.async_mode:  # or Django would change threads for every request
+            self.process_view = self._process_view_async  # type: ignore[method-assign]
+
+    def process_view(self, request: HttpRequest, view: Any, args: Any, kwargs: Any) -> Any:
+        """Send an admin form back if saving it would undo a newer change."""
+        if not (request.method == "POST" and _may_have_forms(request)):
+            return None
+        from conversations.panel.stale import warn_if_stale  # it loads the assistant's libraries
+
+        return warn_if_stale(request, view.model_admin, args, kwargs)
+
+    async def _process_view_async(
+        self, request: HttpRequest, view: Any, args: Any, kwargs: Any
+    ) -> Any:
+        if not (request.method == "POST" and _may_have_forms(request)):
+            return None
+        return await sync_to_async(type(self).process_view)(self, request, view, args, kwargs)
+
+    def process_template_response(self, request: HttpRequest, response: Any) -> Any:
+        """Note in an admin form what its rows hold now."""
+        if _may_have_forms(request):
+            from conversations.panel.stale import add_stamp
+
+            add_stamp(request, response)
+        return response
 
     def process_response(self, request: HttpRequest, response: Any) -> Any:
         """Add the panel's script to the end of an admin page."""
@@ -45,6 +70,15 @@ class AdminPanelMiddleware(MiddlewareMixin):
         if _is_admin_page(request, response):
             await sync_to_async(self.process_response)(request, response)
         return response
+
+
+def _may_have_forms(request: HttpRequest) -> bool:
+    match = request.resolver_match
+    return (
+        match is not None
+        and (match.url_name or "").endswith(("_change", "_changelist"))
+        and hasattr(match.func, "model_admin")
+    )
 
 
 def _is_admin_page(request: HttpRequest, response: HttpResponseBase) -> bool:

@@ -8,18 +8,34 @@ from django.contrib.auth.models import Group, Permission
 from django.urls import path
 
 from chatproject.sect.models import Cultivator, Peak
-from conversations.admin import WarnOfChangesMixin
+from tests.conversations.admin.rows import logged_in, staff
 
 PAGE = "/admin/sect/cultivator/U040/change/"
 office = admin.AdminSite(name="office")
-office.register(Group, WarnOfChangesMixin)
+office.register(Group)
+
+
+class Members(admin.TabularInline):
+    model, fields, extra = Cultivator, ["status"], 0
+
+
+office.register(Peak, fields=["name"], inlines=[Members])
+office.register(Cultivator, list_display=["id", "status"], list_editable=["status"])
 urlpatterns = [path("office/", office.urls)]
 
 
 def filled_in(response):
     """What a browser would send for this page."""
-    values = {field.name: field.value() for field in response.context["adminform"].form}
-    return values | dict(re.findall(r'name="(_opened_as)" value="(\w+)"', response.text))
+    context = response.context_data
+    if "cl" in context:
+        forms, formsets = [], [context["cl"].formset]
+    else:
+        forms = [context["adminform"].form]
+        formsets = [inline.formset for inline in context["inline_admin_formsets"]]
+    forms += [form for formset in formsets for form in (formset.management_form, *formset)]
+    fields = (field for form in forms for field in form if field.value() is not None)
+    values = {field.html_name: field.value() for field in fields} | {"_save": "1"}
+    return values | dict(re.findall(r'name="(_opened_as)" value="(.+?)"', response.text))
 
 
 def disciple():
@@ -61,3 +77,33 @@ def test_a_change_of_a_many_to_many_field_is_noticed(boss, settings):
     form = filled_in(boss.get(page))
     group.permissions.add(Permission.objects.get(codename="view_peak"))
     assert "Can view peak" in str(boss.post(page, form).context["errors"])
+
+
+@pytest.mark.parametrize("page", ["/office/sect/cultivator/", "/office/sect/peak/{}/change/"])
+def test_a_list_or_an_inline_undoes_nothing_until_it_is_saved_again(boss, sect, settings, page):
+    settings.ROOT_URLCONF = __name__
+    page, before = page.format(disciple().peak_id), disciple().status
+    form = filled_in(boss.get(page))
+    Cultivator.objects.filter(pk="U040").update(status="养伤")
+    warned = boss.post(page, form)
+    assert f"{disciple()} · Status is now: 养伤" in warned.text
+    assert disciple().status == "养伤"
+    boss.post(page, filled_in(warned))
+    assert disciple().status == before
+
+
+def test_a_popup_is_guarded_too(boss, sect):
+    assert "_opened_as" in filled_in(boss.get(f"{PAGE}?_popup=1"))
+
+
+def test_a_double_click_on_save_gets_no_warning(boss, sect):
+    form = filled_in(boss.get(PAGE)) | {"status": "闭关"}
+    assert [boss.post(PAGE, form).status_code for _click in range(2)] == [302, 302]
+
+
+def test_a_stamp_that_is_not_ours_is_ignored(boss, stale_form):
+    assert boss.post(PAGE, stale_form | {"_opened_as": "x:y"}).status_code == 302
+
+
+def test_the_warning_tells_nothing_to_someone_who_may_not_open_the_page(stale_form):
+    assert logged_in(staff()).post(PAGE, stale_form).status_code == 403

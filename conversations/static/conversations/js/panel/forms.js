@@ -5,7 +5,7 @@ import { t } from "../config.js";
 import { host, hostDocument } from "./host.js";
 
 const NOT_DATA = ["csrfmiddlewaretoken", "_selected_action", "select_across", "action"];
-// The stamp by which WarnOfChangesMixin knows a stale form.
+// The stamp by which the server knows a stale form.
 const STAMP = "_opened_as";
 // For each form: the flagged fields, whether some could not be merged, and the newest stamp.
 const states = new Map();
@@ -40,7 +40,8 @@ export function hasEdits() {
   return [...hostDocument.forms].some((form) => {
     const data = new FormData(form);
     const served = host.served.get(form) ?? new FormData();
-    return namesIn(served, data).some((name) => !same(valuesIn(served, name), present(form, name, data)));
+    const isEdited = (name) => !same(valuesIn(served, name), present(form, name, data));
+    return namesIn(served, data).some((name) => name !== STAMP && isEdited(name));
   });
 }
 
