@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from django.apps import apps
 from django.contrib.auth.models import User
@@ -13,6 +15,7 @@ from tests.support.provider import ScriptedProvider
 from tests.support.servers import chat_server
 
 models.ALLOW_MODEL_REQUESTS = False
+gc.set_threshold(50_000)
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -22,6 +25,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Or the garbage collector walks all that was imported, for a second each time."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -60,8 +68,9 @@ def committed(django_db_setup, django_db_blocker):
 
 @pytest.fixture
 def sect(committed):
-    load_sample()
-    create_sample_accounts()
+    with transaction.atomic():
+        load_sample()
+        create_sample_accounts()
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ INSTALLED_APPS = [*settings.INSTALLED_APPS, "tests.testapp"]
 MIDDLEWARE = [*settings.MIDDLEWARE]
 MIDDLEWARE.insert(2, "django.middleware.gzip.GZipMiddleware")
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+settings.SQLITE_OPTIONS["init_command"] += "; PRAGMA synchronous=OFF"
 if settings.DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, so that the servers can open it.
     settings.DATABASES["default"]["TEST"] = {"NAME": settings.DATA_DIR / "test.sqlite3"}

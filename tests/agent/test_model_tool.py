@@ -93,7 +93,8 @@ def test_integer_uuid_and_string_keys_all_work(chat, committed, source, model):
         [source], call(find, query="same"), "done", call(find, query=f"id:{picked.pk}"), "done"
     )
     question = conversation.send("go").question
-    assert (len(question.candidates), question.total) == (8, 500)
+    assert len(question.candidates) == 8
+    assert question.total == 500
     for reply in (conversation.choose(picked.pk), conversation.send("again, by id")):
         assert json.loads(reply.steps[0].tool_output)["id"] == str(picked.pk)
 

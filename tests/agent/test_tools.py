@@ -30,7 +30,8 @@ def salary():
 def test_a_crash_goes_to_the_log_and_the_turn_goes_on(chat, caplog):
     conversation = chat([explode], call("explode"), "sorry")
     reply = conversation.send("go")
-    assert (reply.text, reply.steps[0].status) == ("sorry", "error")
+    assert reply.text == "sorry"
+    assert reply.steps[0].status == "error"
     assert "secret detail" in caplog.text
     assert "secret detail" not in repr([conversation.model.requests, reply])
 
@@ -66,7 +67,8 @@ def test_long_output_and_endless_notices_are_bounded(chat):
         return "y" * 1_000_000
 
     reply = chat([flood], call("flood"), "ok").send("go")
-    assert (len(reply.progress), len(reply.progress[0])) == (200, 500)
+    assert len(reply.progress) == 200
+    assert len(reply.progress[0]) == 500
     assert len(reply.steps[0].tool_output) < 20_100
 
 
@@ -74,7 +76,8 @@ def test_text_of_separate_rounds_is_separated(chat):
     reply = chat([explode], [think("hm"), "One.", call("explode")], "Two.").send(
         "go", thinking=True
     )
-    assert (reply.text, reply.thinking) == ("One.\n\nTwo.", "hm")
+    assert reply.text == "One.\n\nTwo."
+    assert reply.thinking == "hm"
 
 
 @tool
@@ -104,10 +107,8 @@ def test_a_tools_question_can_be_answered_in_words(chat):
     conversation = chat([order], *script)
     conversation.send("go")
     reply = conversation.send("the big one")
-    assert ([step.status for step in reply.steps], reply.question.question) == (
-        ["error", "done"],
-        "Tea?",
-    )
+    assert [step.status for step in reply.steps] == ["error", "done"]
+    assert reply.question.question == "Tea?"
 
 
 def test_a_later_question_can_be_answered_in_words_without_losing_earlier_answers(chat):
@@ -122,7 +123,8 @@ def test_a_later_question_can_be_answered_in_words_without_losing_earlier_answer
 def test_a_write_shows_every_argument_and_runs_only_after_the_click(chat, ann, user):
     conversation = chat([give_raise], call("give_raise", person="ann", amount=5), "done")
     question = conversation.send("go").question
-    assert (question.kind, question.question) == ("approval", "Give Ann a raise of 5?")
+    assert question.kind == "approval"
+    assert question.question == "Give Ann a raise of 5?"
     assert [(d.name, d.value) for d in question.details] == [
         ("person", "Ann"),
         ("amount", "5"),
@@ -132,7 +134,9 @@ def test_a_write_shows_every_argument_and_runs_only_after_the_click(chat, ann, u
     assert conversation.approve().write.output == "raised"
     assert salary() == 105
     entry = LogEntry.objects.get()
-    assert (entry.user, entry.get_edited_object(), entry.action_flag) == (user, ann, CHANGE)
+    assert entry.user == user
+    assert entry.get_edited_object() == ann
+    assert entry.action_flag == CHANGE
     assert "Give Ann a raise of 5?" in entry.change_message
 
 
@@ -143,7 +147,8 @@ def test_rejecting_or_typing_yes_writes_nothing(chat, ann):
     second = conversation.send("yes, I approve").question
     assert not {c.id for c in first.candidates} & {c.id for c in second.candidates}
     assert conversation.reject().write is None
-    assert (salary(), LogEntry.objects.count()) == (100, 0)
+    assert salary() == 100
+    assert LogEntry.objects.count() == 0
 
 
 def test_an_approval_does_not_cover_the_models_next_call(chat, ann):
@@ -170,7 +175,8 @@ def test_permission_is_checked_again_at_the_click(chat, ann, user):
     conversation.send("go")
     user.user_permissions.clear()
     assert conversation.approve().text == "not allowed"
-    assert (salary(), conversation.model.offered_tools) == (100, [])
+    assert salary() == 100
+    assert conversation.model.offered_tools == []
 
 
 def test_a_row_that_changed_after_the_card_is_left_alone(chat, ann):
@@ -192,9 +198,9 @@ def test_an_async_write_is_one_transaction(chat, ann, fails):
     conversation = chat([pay], call("pay", person="Ann", day="2030-01-07"), "done")
     assert conversation.send("go").question.question == "Pay Ann on 2030-01-07?"
     reply = conversation.approve()
-    assert (salary(), LogEntry.objects.count(), bool(reply.write)) == (
-        (100, 0, False) if fails else (107, 1, True)
-    )
+    assert salary() == (100 if fails else 107)
+    assert LogEntry.objects.count() == (0 if fails else 1)
+    assert bool(reply.write) != fails
 
 
 def test_deleted_and_created_rows_are_in_the_admin_history(chat, ann):
@@ -233,7 +239,8 @@ def test_a_write_counts_as_made_when_its_commit_callback_fails(chat, ann, caplog
 
     conversation = chat([pay], call("pay", person="Ann"), "done")
     conversation.send("go")
-    assert (conversation.approve().steps[0].tool_output, salary()) == ("paid", 101)
+    assert conversation.approve().steps[0].tool_output == "paid"
+    assert salary() == 101
     assert "ZeroDivisionError" in caplog.text
 
 

@@ -137,7 +137,8 @@ def test_a_toolset_that_is_away_or_clashes_does_not_fail_the_turn(chat, mail, ca
 
     away = MCPToolset(f"http://127.0.0.1:{free_port()}/mcp")
     reply = chat([away, mail, inbox], "no plan", call("inbox"), "ok").send("go", plan=True)
-    assert (reply.steps[0].tool_output, reply.text) == ("ours", "ok")
+    assert reply.steps[0].tool_output == "ours"
+    assert reply.text == "ok"
     assert "left out" in caplog.text
 
 

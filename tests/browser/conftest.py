@@ -1,4 +1,5 @@
 import os
+import re
 from unittest import mock
 
 import pytest
@@ -12,7 +13,18 @@ from tests.support.machine import program
 expect.set_options(timeout=15_000)
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# Each context would load the address bar's pop-ups, which cost more CPU than most tests do.
+UNUSED_FEATURES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess"
 MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+
+
+def launch(driver, path):
+    """Only the last --disable-features counts, so Playwright's own are read first, and kept."""
+    with driver.chromium.launch(executable_path=path, args=QUIET) as usual:
+        command = usual.new_browser_cdp_session().send("SystemInfo.getInfo")["commandLine"]
+    disabled = re.search(r"--disable-features=\S+", command)[0]
+    arguments = [*QUIET, f"{disabled},{UNUSED_FEATURES}"]
+    return driver.chromium.launch(executable_path=path, args=arguments)
 
 
 @pytest.fixture(scope="package")
@@ -21,7 +33,7 @@ def chromium(provider_server):
     path = program("chromium", "chromium-browser", "google-chrome", MAC_CHROME)
     # Playwright runs an event loop in this thread, which Django would take for async code.
     with mock.patch.dict(os.environ, DJANGO_ALLOW_ASYNC_UNSAFE="1"), sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=path, args=QUIET)
+        browser = launch(driver, path)
         yield browser
         browser.close()
         connections.close_all()  # those opened under this loop cannot be reached once it is gone

@@ -188,7 +188,8 @@ def test_addresses_are_no_column_if_one_has_a_login(desk, monkeypatch, stored, i
     monkeypatch.setattr(WriterAdmin, "search_fields", ["name", "town"])
     Writer.objects.filter(town="Rome").update(town=stored)
     table = desk.tables()["writer"]
-    assert ("town" in table.fields, "town" in table.search) == (is_open, is_open)
+    assert ("town" in table.fields) == is_open
+    assert ("town" in table.search) == is_open
 
 
 @pytest.mark.parametrize(

@@ -418,7 +418,8 @@ def test_a_models_own_delete_needs_the_permission_of_other_tables(takes_genres):
     desk = Desk(staff("view_book", "delete_book"), books())
     desk.card("DELETE FROM book WHERE title = 'Tides'")
     assert "would also delete genres" in desk.approve().tool_output
-    assert (Book.objects.count(), Genre.objects.count()) == (3, 2)
+    assert Book.objects.count() == 3
+    assert Genre.objects.count() == 2
 
 
 def test_what_a_models_own_delete_took_from_other_tables_is_reported(desk, takes_genres):

@@ -16,10 +16,9 @@ def texts_of(reader):
     return [item for delta in deltas_of(reader) for item in delta.items()]
 
 
-pieces = st.tuples(
-    st.sampled_from(["content", "reasoning_content"]),
-    st.text(st.characters(codec="utf-8", min_codepoint=1)),
-)
+# Characters of one to four bytes, those that JSON escapes, and all that can end a line.
+CHARACTERS = 'aé张🌍 :"\\\n\r\x1c\x85\u2028\ufeff'
+pieces = st.tuples(st.sampled_from(["content", "reasoning_content"]), st.text(CHARACTERS))
 
 
 @given(st.lists(pieces), st.sampled_from(["\n", "\r\n", "\r"]), st.booleans(), st.integers(1, 200))

@@ -9,7 +9,7 @@ import json
 
 import httpx2
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.models import ModelRequestParameters, infer_model, override_allow_model_requests
@@ -182,12 +182,7 @@ deltas = st.dictionaries(
 )
 
 
-@settings(
-    max_examples=15,
-    deadline=None,
-    derandomize=True,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@settings(max_examples=15)
 @given(st.lists(deltas, max_size=12))
 def test_any_order_of_text_and_reasoning(remote, service, deltas):
     at_once = b"".join(map(frame, whole(says(*(chunk(**delta) for delta in deltas), "end"))))
