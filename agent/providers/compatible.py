@@ -13,6 +13,7 @@ from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 from pydantic_ai.usage import RequestUsage
 
 from agent.providers.completions import PlainCompletions
+from agent.providers.ollama import OllamaCompletions
 
 PORTABLE = OpenAIModelProfile(
     json_schema_transformer=None,  # it would redo every schema for every request
@@ -33,7 +34,8 @@ def compatible_model(
     """The model `name` on the server at `base_url`."""
     # The key is never empty, or the SDK would send OPENAI_API_KEY to this server.
     client = AsyncOpenAI(base_url=base_url, api_key=key or "none", http_client=http)
-    PlainCompletions(client, http).install()
+    completions = OllamaCompletions if kind == "ollama" else PlainCompletions
+    completions(client, http).install()
     profile = PORTABLE | DEEPSEEK if kind == "deepseek" else PORTABLE
     provider = OpenAICompatibleProvider(kind, openai_client=client, profile=profile)
     return CompatibleModel(name, provider=provider)

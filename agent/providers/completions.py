@@ -47,12 +47,17 @@ class PlainCompletions(Completions):
     def __init__(self, client: AsyncOpenAI, http: httpx2.AsyncClient) -> None:
         super().__init__(client)
         self._http = http
-        self._url = http.build_request("POST", f"{client.base_url}chat/completions").url
+        endpoint = self.endpoint(str(client.base_url).rstrip("/"))
+        self._url = http.build_request("POST", endpoint).url
         self._headers = {
             "Authorization": f"Bearer {client.api_key}",
             "Content-Type": "application/json",
             "Accept": "application/json, text/event-stream",
         }
+
+    def endpoint(self, base_url: str) -> str:
+        """The address that requests go to."""
+        return f"{base_url}/chat/completions"
 
     async def _post(self, body: dict[str, Any], headers: dict[str, str]) -> httpx2.Response:
         request = httpx2.Request(

@@ -68,7 +68,8 @@ NO_TOOLS = Cause(
 CALL_AS_TEXT = Cause(NO_TOOLS.message, f"A tool call arrived as text. {_TOOL_SET_UP}")
 TOO_LONG = Cause(
     gettext_noop("This is more than the model can read at once. Please send or ask for less."),
-    "The request does not fit the model's context window.",
+    "The request does not fit the model's context window. On your own server, widen it: Ollama has "
+    "OLLAMA_CONTEXT_LENGTH, llama-server -c, and vLLM --max-model-len.",
     raises=errors.RequestTooLong,
 )
 MODERATED = Cause(
@@ -92,7 +93,7 @@ _WORDINGS = {
         r"exceed_context_size|context (size|length|window) (has been |is )?exceeded"
         r"|exceeds? (the )?(available |model's )?(maximum )?context|maximum (context|model) length"
         r"|range of input length|exceeded model token limit|(prompt|input) is too long"
-        r"|prompt exceeds max length|input token count"
+        r"|prompt exceeds max length|input token count|longer than the context length"
     ),
     NO_CREDIT: r"arrearage|insufficient.(account.)?balance|FreeTierOnly|credit balance|余额不足",
     WRONG_KEY: r"api.key.(is.)?(not.valid|invalid)|(invalid|incorrect).api.key",

@@ -38,10 +38,7 @@ SERVICES = {
         "DASHSCOPE_API_KEY",
         lambda on: {"enable_thinking": on},
     ),
-    "ollama": Service(
-        "http://127.0.0.1:11434/v1",
-        switch=lambda on: {"reasoning_effort": "medium" if on else "none"},
-    ),
+    "ollama": Service("http://127.0.0.1:11434", switch=lambda on: {"think": on}),
     "vllm": Service("http://127.0.0.1:8000/v1", switch=_template_switch),
     "llamacpp": Service("http://127.0.0.1:8080/v1", switch=_template_switch),
     # There is no common switch, and strict servers refuse fields that they do not know.

@@ -45,9 +45,6 @@ class Command(BaseCommand):
         self.stdout.write(f"Checking {provider.name}")
         with translation.override("en"):
             asyncio.run(Checkup(provider, report).run(timeout))
-        if provider.name.startswith("ollama:"):
-            advice = "Ollama silently cuts what does not fit. Check CONTEXT in `ollama ps`."
-            report(Finding("Window", "note", f"Not tried. {advice} See docs/models.md."))
         if any(finding.verdict == "failed" for finding in findings):
             raise CommandError(f"{provider.name} is not ready for the chat.")
         self.stdout.write(f"{provider.name} is ready for the chat.")

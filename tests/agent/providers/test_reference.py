@@ -36,7 +36,6 @@ from tests.support.wire import (
 CHAT_FAMILIES = {
     "deepseek:deepseek-flash": "deepseek:deepseek-flash",
     "dashscope:qwen-plus": "alibaba:qwen-plus",
-    "ollama:m": "ollama:m",
     "vllm:m": "vllm:m",
     "llamacpp:m": "vllm:m",
     "compatible:m": "openai-chat:m",
@@ -107,7 +106,7 @@ def assert_same(remote, service, ours, theirs, reply):
 
 @pytest.mark.parametrize("ours", CHAT_FAMILIES)
 def test_reasoning_text_and_parallel_calls(remote, service, ours):
-    thought = [chunk(reasoning=p) if "ollama" in ours else reasoning(p) for p in ("先", "想")]
+    thought = [chunk(reasoning=p) if ours == "vllm:m" else reasoning(p) for p in ("先", "想")]
     reply = [
         chunk(role="assistant", content=""),
         *thought,

@@ -35,7 +35,6 @@ USUAL_FIELDS = {"model", "messages", "tools", "tool_choice", "stream", "stream_o
     [
         ("deepseek", {"thinking": {"type": "enabled"}}, {"thinking": {"type": "disabled"}}),
         ("dashscope", {"enable_thinking": True}, {"enable_thinking": False}),
-        ("ollama", {"reasoning_effort": "medium"}, {"reasoning_effort": "none"}),
         *(
             (kind, *({"chat_template_kwargs": {"enable_thinking": on}} for on in (True, False)))
             for kind in ("vllm", "llamacpp")
@@ -50,28 +49,20 @@ def test_each_provider_gets_its_own_thinking_switch_and_no_other(remote, service
 
 
 def test_a_request_has_the_key_and_the_whole_model_name(remote, service):
-    ask(remote("ollama:qwen3:8b"))
+    ask(remote("vllm:qwen3:8b"))
     path, headers = service.heads[0]
     assert path == "/v1/chat/completions"
     assert headers["Authorization"] == f"Bearer {KEY}"
     assert service.requests[0]["model"] == "qwen3:8b"
 
 
-@pytest.mark.parametrize(
-    ("kind", "thinking", "field", "message"),
-    [
-        ("dashscope", False, "enable_thinking", "The enable_thinking parameter is restricted"),
-        ("ollama", True, "reasoning_effort", '"llama3" does not support thinking'),
-    ],
-)
-def test_a_model_that_refuses_the_switch_answers_and_is_not_sent_it_again(
-    remote, service, kind, thinking, field, message
-):
-    service.default = lambda body: Refuse(400, message) if field in body else says("ok")
-    model = remote(f"{kind}:m")
-    assert ask(model, thinking=thinking, may_retry=False).answer == "ok"
-    assert ask(model, thinking=thinking).answer == "ok"
-    assert [field in body for body in service.requests] == [True, False, False]
+def test_a_model_that_refuses_the_switch_answers_and_is_not_sent_it_again(remote, service):
+    refusal = Refuse(400, "The enable_thinking parameter is restricted")
+    service.default = lambda body: refusal if "enable_thinking" in body else says("ok")
+    model = remote("dashscope:m")
+    assert ask(model, thinking=False, may_retry=False).answer == "ok"
+    assert ask(model, thinking=False).answer == "ok"
+    assert ["enable_thinking" in body for body in service.requests] == [True, False, False]
 
 
 @pytest.mark.parametrize("reply", [says("plain"), calls(("find", {}))])
@@ -234,7 +225,7 @@ def test_nothing_secret_is_stored_with_a_response(remote, service):
 
 def test_a_local_server_is_not_sent_another_providers_key(remote, service, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-private")
-    assert ask(remote("ollama:m", key="")).answer == "ok"
+    assert ask(remote("vllm:m", key="")).answer == "ok"
     assert "sk-private" not in repr(service.heads)
 
 

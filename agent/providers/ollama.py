@@ -1,0 +1,106 @@
+"""Chat Completions over Ollama's own API.
+
+Ollama's imitation of OpenAI's drops the messages that do not fit its window, without a word. Only
+its own API can be told to refuse such a request.
+"""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+import httpx2
+from pydantic_core import to_json
+
+from agent.providers.completions import PlainCompletions
+
+
+class OllamaCompletions(PlainCompletions):
+    """Translates each request, and the stream that answers it."""
+
+    def endpoint(self, base_url: str) -> str:
+        """The address may be given with or without the `/v1` of the imitation."""
+        return f"{base_url.removesuffix('/v1').removesuffix('/api')}/api/chat"
+
+    async def _post(self, body: dict[str, Any], headers: dict[str, str]) -> httpx2.Response:
+        request = {name: body[name] for name in ("model", "tools", "think") if name in body}
+        # `shift` would drop the start of the prompt once the answer has filled the window.
+        request |= {"messages": _messages(body["messages"]), "truncate": False, "shift": False}
+        lines = await super()._post(request, headers)
+        return httpx2.Response(
+            200, stream=_Events(lines), request=lines.request, extensions=lines.extensions
+        )
+
+
+def _messages(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    translated, tool_names = [], {}
+    for message in messages:
+        own = {"role": message["role"], "content": message.get("content") or ""}
+        if reasoning := message.get("reasoning"):
+            own["thinking"] = reasoning
+        if calls := message.get("tool_calls"):
+            tool_names |= {call["id"]: call["function"]["name"] for call in calls}
+            own["tool_calls"] = [{"id": c["id"], "function": _parsed(c["function"])} for c in calls]
+        if call_id := message.get("tool_call_id"):
+            own |= {"tool_call_id": call_id, "tool_name": tool_names[call_id]}
+        translated.append(own)
+    return translated
+
+
+def _parsed(function: dict[str, str]) -> dict[str, Any]:
+    """Ollama takes only an object, and an earlier model of the conversation may have sent none."""
+    with suppress(ValueError):
+        if isinstance(arguments := json.loads(function["arguments"]), dict):
+            return {**function, "arguments": arguments}
+    return {**function, "arguments": {}}
+
+
+class _Events(httpx2.AsyncByteStream):
+    """Ollama's lines of JSON as server-sent events."""
+
+    def __init__(self, lines: httpx2.Response) -> None:
+        self._lines = lines
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        unfinished = b""
+        async for data in self._lines.aiter_bytes():
+            *lines, unfinished = (unfinished + data).split(b"\n")
+            yield b"".join(map(_event, lines))
+        yield _event(unfinished)
+
+    async def aclose(self) -> None:
+        await self._lines.aclose()
+
+
+def _event(line: bytes) -> bytes:
+    try:
+        return b"data: %b\n\n" % to_json(_chunk(json.loads(line)))
+    except (ValueError, KeyError, TypeError):
+        return line  # the reader of chunks names what is wrong with it
+
+
+def _chunk(part: dict[str, Any]) -> dict[str, Any]:
+    if "error" in part:
+        return part
+    message = part["message"]
+    calls = [
+        {
+            "id": call.get("id"),
+            "function": call["function"] | {"arguments": json.dumps(call["function"]["arguments"])},
+        }
+        for call in message.get("tool_calls", ())
+    ]
+    delta = {
+        "content": message.get("content"),
+        "reasoning": message.get("thinking"),
+        "tool_calls": calls,
+    }
+    if not part.get("done"):
+        return {"choices": [{"index": 0, "delta": delta}]}
+    return {
+        "choices": [{"index": 0, "delta": delta, "finish_reason": part.get("done_reason", "stop")}],
+        "usage": {
+            "prompt_tokens": part.get("prompt_eval_count"),
+            "completion_tokens": part.get("eval_count"),
+        },
+    }
