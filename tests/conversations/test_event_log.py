@@ -42,7 +42,7 @@ def run(request):
 
 @settings(max_examples=30)
 @given(
-    batches=st.lists(st.lists(st.text(st.characters(codec="utf-8")), max_size=4)),
+    batches=st.lists(st.lists(st.text('a张🌍 "\\\0\n\r\u2028'), max_size=4)),
     start=st.integers(0, 8),
     finished=st.booleans(),
 )
