@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db import transaction
+from django.db import connections, router, transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone, translation
@@ -66,12 +66,24 @@ def checkpoint(turn_ids: list[str], snapshots: list[Snapshot]) -> set[str]:
         for snapshot in snapshots:
             if snapshot.memory is not None:
                 _running(snapshot.turn.pk).update(memory=snapshot.memory)
-            metadata = {} if snapshot.metadata is None else {"metadata": snapshot.metadata}
-            XiuxianChatMessage.objects.filter(
-                pk=snapshot.turn.answer_id, status=Status.RUNNING
-            ).update(content=snapshot.content, **metadata)
+            if snapshot.metadata is not None:
+                XiuxianChatMessage.objects.filter(
+                    pk=snapshot.turn.answer_id, status=Status.RUNNING
+                ).update(metadata=snapshot.metadata)
+        _save_texts(snapshots)
     wanted = _running(*turn_ids).filter(stop_requested=False)
     return {str(turn_id) for turn_id in wanted.values_list("pk", flat=True)}
+
+
+def _save_texts(snapshots: list[Snapshot]) -> None:
+    """In plain SQL: an update() for each of a thousand streams takes a sixth of a core."""
+    connection = connections[router.db_for_write(XiuxianChatMessage)]
+    table = connection.ops.quote_name(XiuxianChatMessage._meta.db_table)
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"UPDATE {table} SET content = %s WHERE id = %s AND status = %s",
+            [(s.content, s.turn.answer_id, Status.RUNNING.value) for s in snapshots],
+        )
 
 
 def record_write(turn: Turn, write: Write) -> None:
