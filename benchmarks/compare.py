@@ -1,4 +1,4 @@
-"""Compare the product with a bare relay and three peers, in one run against one mock provider.
+"""Compare the product with two bare relays and three peers, in one run against one mock provider.
 
 Every server is one process. All are started and warmed up first, and then measured in turn, round
 after round, so that a slow minute does not fall on one of them. Each figure is the median of the
@@ -54,6 +54,7 @@ STACKS: dict[str, tuple[str, Callable[[Server], AbstractAsyncContextManager[Endp
     ),
     "pydantic-ai": ("FastAPI, Pydantic AI", partial(peers.python_peer, "with_pydantic_ai", VERCEL)),
     "ai-sdk": ("Node, Vercel AI SDK", peers.node_peer),
+    "django": ("A plain Django view on daphne", partial(_ours, "daphne", **product.PLAIN_DJANGO)),
     "daphne": ("Ours: daphne, SQLite", partial(_ours, "daphne")),
     "one-tool": ("Ours: daphne, the peers' one tool", partial(_ours, "daphne", **product.ONE_TOOL)),
     "uvicorn": ("Ours: uvicorn, SQLite", partial(_ours, "uvicorn")),

@@ -22,6 +22,7 @@ Asgi = Literal["daphne", "uvicorn"]
 USERS = [f"user{number}" for number in range(5)]
 ADMIN = "admin"
 ONE_TOOL = {"DJANGO_SETTINGS_MODULE": "benchmarks.one_tool.settings"}
+PLAIN_DJANGO = {"DJANGO_SETTINGS_MODULE": "benchmarks.plain_django.settings"}
 LIMITS = {"CHAT_USER_RATE": "100000/min", "CHAT_MAX_TURNS": "5000", "CHAT_MAX_USER_TURNS": "5000"}
 
 

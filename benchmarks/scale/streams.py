@@ -16,6 +16,7 @@ SERVERS: dict[str, tuple[product.Asgi, dict[str, str]]] = {
     "daphne": ("daphne", {}),
     "uvicorn": ("uvicorn", {}),
     "daphne with one tool": ("daphne", product.ONE_TOOL),
+    "daphne with a plain view": ("daphne", product.PLAIN_DJANGO),
 }
 HEAD = [
     *("Server", "Open at once", "Failures", "First token: p50 / max, s", "Idle RSS, MB"),
