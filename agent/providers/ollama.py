@@ -14,6 +14,8 @@ from pydantic_core import to_json
 
 from agent.providers.completions import PlainCompletions
 
+SHARED_FIELDS = ("model", "tools", "think")
+
 
 class OllamaCompletions(PlainCompletions):
     """Translates each request, and the stream that answers it."""
@@ -23,7 +25,7 @@ class OllamaCompletions(PlainCompletions):
         return f"{base_url.removesuffix('/v1').removesuffix('/api')}/api/chat"
 
     async def _post(self, body: dict[str, Any], headers: dict[str, str]) -> httpx2.Response:
-        request = {name: body[name] for name in ("model", "tools", "think") if name in body}
+        request = {name: value for name, value in body.items() if name in SHARED_FIELDS}
         # `shift` would drop the start of the prompt once the answer has filled the window.
         request |= {"messages": _messages(body["messages"]), "truncate": False, "shift": False}
         lines = await super()._post(request, headers)
@@ -33,7 +35,8 @@ class OllamaCompletions(PlainCompletions):
 
 
 def _messages(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    translated, tool_names = [], {}
+    translated = []
+    tool_names: dict[str, str] = {}
     for message in messages:
         own = {"role": message["role"], "content": message.get("content") or ""}
         if reasoning := message.get("reasoning"):
