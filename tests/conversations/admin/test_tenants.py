@@ -94,11 +94,14 @@ def test_outside_any_tenant_a_superuser_sees_all(boss):
     assert len(listed(boss)) == 4
 
 
-def test_the_socket_opens_only_with_the_pass_of_its_own_page_and_session(reviewer, rows, server):
+def test_the_socket_opens_only_with_the_pass_of_its_own_page_and_session(
+    reviewer, rows, server, monkeypatch
+):
     def connect(client, address):
         cookie = {"Cookie": f"sessionid={client.session.session_key}"}
         return open_socket(server.url + address, origin=server.url, headers=cookie)
 
+    monkeypatch.setattr("conversations.admin.ConversationAdmin.has_socket", True)
     page = reviewer.get(page_of(rows.ours)).text
     address = html.unescape(re.search('data-socket="(.*?)"', page)[1])
     with socket_opener() as open_socket:
