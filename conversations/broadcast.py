@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
-from channels.layers import get_channel_layer
+from channels.layers import InMemoryChannelLayer, get_channel_layer
 from django.utils.crypto import salted_hmac
 from django_eventstream.event import Event
 from django_eventstream.views import get_listener_manager
@@ -62,7 +62,8 @@ async def _send(message: dict[str, Any]) -> None:
 
 async def listen(stop: Callable[[str], None]) -> None:
     """Act on the other workers' messages for as long as this one runs."""
-    while layer := get_channel_layer():
+    # A layer in memory reaches no other worker.
+    while (layer := get_channel_layer()) and not isinstance(layer, InMemoryChannelLayer):
         try:
             await _receive(layer, stop)
         except Exception as error:
