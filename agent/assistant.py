@@ -19,7 +19,6 @@ from agent.runtime.prompt import user_line
 from agent.tables.catalog import Catalog
 from agent.tables.source import TableSource
 from agent.tables.table import Table
-from agent.tables.tools import table_tools
 from agent.tenancy import connection_state_app, scope_digest
 from agent.threads import ThreadContext, UsersToolThreads
 from agent.tools.function import Tool
@@ -146,41 +145,19 @@ class Assistant(BaseAgent):
             tables = {source: _tables(source, request) for source in dict.fromkeys(in_use)}
             listed = {agent: _listed(tables, items[agent]) for agent in agents}
             catalog = _catalog(tables, [t for own in listed.values() for t in own], guarded)
-
-            def equip(agent: BaseAgent) -> Equipment:
-                own, allowed = items[agent], partial(is_allowed, request.user)
-                return Equipment(
-                    agent.get_instructions(request),
-                    [
-                        *table_tools(catalog, listed[agent], read_only=agent is not self),
-                        *(i for i in own if isinstance(i, Tool) and allowed(i.permission)),
-                    ],
-                    [i for i in own if isinstance(i, Toolset) and allowed(i.permission)],
-                )
-
             scope = scope_digest()
+            tenant = hashlib.sha256(f"{self.get_tenant(request)} {scope}".encode()).hexdigest()
+            equipment = {agent: _equipment(agent, items[agent], request) for agent in agents}
             return Access(
                 request=request,
                 user_line=user_line(request.user),
-                equipment=equip(self),
+                equipment=equipment[self].with_tables(catalog, listed[self], read_only=False),
                 catalog=catalog,
-                tenant=hashlib.sha256(f"{self.get_tenant(request)} {scope}".encode()).hexdigest()[
-                    :16
-                ],
+                tenant=tenant[:16],
                 scope=scope,
                 threads=UsersToolThreads(request.user.pk),
                 plan=self.plan,
-                delegates=[
-                    Delegate(
-                        s.name,
-                        str(s.title or s.name),
-                        s.description,
-                        equip(s),
-                        s.max_steps,
-                        s.timeout,
-                    )
-                    for s in self.sub_agents
-                ],
+                delegates=[_delegate(s, equipment[s], listed[s]) for s in self.sub_agents],
             )
 
 
@@ -204,6 +181,28 @@ def _items(tools: Sequence[Declared]) -> list[Item]:
         else Tool(item)
         for item in tools
     ]
+
+
+def _equipment(agent: BaseAgent, items: list[Item], request: HttpRequest) -> Equipment:
+    """An agent's instructions, with the functions and toolsets that this user may use."""
+    allowed = partial(is_allowed, request.user)
+    return Equipment(
+        agent.get_instructions(request),
+        [item for item in items if isinstance(item, Tool) and allowed(item.permission)],
+        [item for item in items if isinstance(item, Toolset) and allowed(item.permission)],
+    )
+
+
+def _delegate(agent: SubAgent, equipment: Equipment, tables: list[Table]) -> Delegate:
+    return Delegate(
+        name=agent.name,
+        title=str(agent.title or agent.name),
+        description=agent.description,
+        equipment=equipment,
+        tables=tables,
+        max_steps=agent.max_steps,
+        timeout=agent.timeout,
+    )
 
 
 def _listed(tables: Tables, items: list[Item]) -> list[Table]:

@@ -2,7 +2,7 @@
 
 import logging
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from django.http import HttpRequest
@@ -10,6 +10,8 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
 from agent.tables.catalog import Catalog
+from agent.tables.table import Table
+from agent.tables.tools import table_tools
 from agent.tenancy import scope_digest, scope_is_lost
 from agent.tools.base import BaseTool
 from agent.tools.toolsets import Toolset
@@ -25,15 +27,20 @@ class Equipment:
     tools: list[BaseTool]
     toolsets: list[Toolset]
 
+    def with_tables(self, catalog: Catalog, tables: list[Table], *, read_only: bool) -> "Equipment":
+        """The same, with the tools over `tables` in front."""
+        return replace(self, tools=table_tools(catalog, tables, read_only=read_only) + self.tools)
+
 
 @dataclass(frozen=True)
 class Delegate:
-    """A sub-agent, ready for a task."""
+    """A sub-agent, ready for a task. Most turns give it none, so its `tables` are no tools yet."""
 
     name: str
     title: str
     description: str
     equipment: Equipment
+    tables: list[Table]
     max_steps: int
     timeout: float
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolDefinition, ToolFailed
@@ -17,6 +17,7 @@ from agent.runtime.history import History
 from agent.runtime.loop import Loop, connected
 from agent.runtime.memory import Memory
 from agent.runtime.prompt import system_prompt, time_note
+from agent.threads import run_on
 from agent.tools.context import XiuxianAgentContext
 
 DISPATCH = "dispatch_sub_agent"
@@ -80,7 +81,9 @@ class DispatchTool(LoopTool):
 
     async def _run(self, delegate: Delegate, task: str, answer: Answer, report: Emit) -> None:
         caller, memory = self._caller, Memory([], note=time_note())
-        async with connected(delegate.equipment, self._provider) as equipment:
+        catalog, threads = caller.access.catalog, caller.access.threads
+        equip = partial(delegate.equipment.with_tables, catalog, delegate.tables, read_only=True)
+        async with connected(await run_on(threads, equip), self._provider) as equipment:
             tools = {tool.name: tool for tool in equipment.tools if not tool.writes}
             loop = Loop(
                 provider=self._provider,

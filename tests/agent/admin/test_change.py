@@ -10,7 +10,8 @@ from django.core.exceptions import ValidationError
 from django.db.models.signals import post_save
 from django.utils import timezone, translation
 
-from agent import ModelTool, SubAgent
+from agent import Assistant, ModelTool, SubAgent
+from agent.testing import Chat, ScriptedModel, call
 from tests.agent.admin.library import Desk, book, fields, staff
 from tests.testapp import admin  # noqa: F401  # its site decides which models need a permission
 from tests.testapp.admin_models import Book, Chapter, Genre, Loan, Writer
@@ -272,8 +273,10 @@ def test_a_reader_is_not_offered_the_tool():
 
 def test_a_sub_agent_is_not_offered_the_tool(boss):
     helper = SubAgent("helper", description="", instructions="", tools=[books()])
-    offered = Desk(boss, sub_agents=[helper]).access().delegates[0].equipment.tools
-    assert "change" not in [tool.name for tool in offered]
+    dispatch = call("dispatch_sub_agent", agent_type="helper", task="Free books.")
+    model = ScriptedModel(dispatch, call("change", sql="UPDATE book SET price = 0"), "No.", "No.")
+    [step] = Chat(Assistant(sub_agents=[helper]), boss, model).send("Please.").steps
+    assert step.sub_steps[0].tool_output.endswith("The tools are: query, find_book.")
 
 
 def test_rows_outside_the_queryset_are_not_changed(boss):
