@@ -15,7 +15,6 @@ from tests.support.provider import ScriptedProvider
 from tests.support.servers import chat_server
 
 models.ALLOW_MODEL_REQUESTS = False
-gc.set_threshold(50_000)
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -25,6 +24,16 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Put the tests that need a browser or a server first, so that one worker starts them all.
+
+    The other takes over tests from the end, and works while the first waits for its servers.
+    """
+    costly = ["chromium", "impatient_server", "demo_server", "server"]
+    items.sort(key=lambda item: [name not in item.fixturenames for name in costly])
 
 
 def pytest_collection_finish():

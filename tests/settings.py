@@ -1,6 +1,7 @@
 """The site's settings plus the test app. The servers that tests start use these too."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -15,6 +16,8 @@ if "TEST_SERVER" not in os.environ:
 
 from chatproject import demo_settings, settings
 from chatproject.settings import *  # noqa: F403
+
+gc.set_threshold(50_000)  # collections take a quarter of the time to start, and free little
 
 INSTALLED_APPS = [*settings.INSTALLED_APPS, "tests.testapp"]
 # Below ServeStatic: it would gzip each chunk of a file apart, and browsers read only the first.
@@ -40,3 +43,5 @@ elif os.environ.get("TEST_SERVER") == "production":
     XIUXIAN_CHAT = settings.XIUXIAN_CHAT | {"ASSISTANT": "tests.testapp.assistant.assistant"}
     MIDDLEWARE.append("tests.testapp.tenants.middleware")
     ROOT_URLCONF = "tests.testapp.urls"
+else:
+    SERVESTATIC_AUTOREFRESH = True  # or each test client would index every static file first
