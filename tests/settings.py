@@ -44,4 +44,5 @@ elif os.environ.get("TEST_SERVER") == "production":
     MIDDLEWARE.append("tests.testapp.tenants.middleware")
     ROOT_URLCONF = "tests.testapp.urls"
 else:
-    SERVESTATIC_AUTOREFRESH = True  # or each test client would index every static file first
+    # Only the servers serve static files. Each test client would index them all first.
+    SERVESTATIC_USE_FINDERS = SERVESTATIC_USE_STATIC_ROOT = False
