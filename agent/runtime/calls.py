@@ -57,6 +57,8 @@ class Caller:
     topic_id: str | None = None
     typed_choice: TypedChoice = field(default_factory=lambda: TypedChoice(None))
     known_rows: set[str] = field(default_factory=set)
+    # What the user last typed.
+    message: str = ""
     # An approved change, which goes on if the turn is stopped.
     writing: asyncio.Task[Write] | None = None
     # The steps of each sub-agent, by the id of the call that dispatched it.
@@ -111,6 +113,7 @@ class Calls:
             report=partial(self._report_soon, asyncio.get_running_loop()),
             attended=self._answer is not None,
             known_rows=self._caller.known_rows,
+            message=self._caller.message,
         )
         try:
             output, failed = await self._outcome(tool, ctx, arguments)

@@ -50,8 +50,11 @@ class Memory:
         result = ToolReturnPart(tool, output, call_id, outcome="failed" if failed else "success")
         self.messages.append(ModelRequest([result]))
 
-    def add_unanswered(self, pause: Pause) -> None:
-        """Tell the model what was on offer when the user typed something else."""
+    def close_waiting_calls(self, pause: Pause) -> None:
+        """Give each paused call a result, since the user has typed instead of clicking a card.
+
+        The model is told what the cards offered, and may use their ids from now on.
+        """
         if model := pause.cards.candidate_model:
             self.rows += [f"{model}:{candidate.id}" for candidate in pause.cards.candidates]
         for call_id in pause.calls:

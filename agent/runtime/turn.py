@@ -57,7 +57,7 @@ class Run:
         is_ours = bool(given.past) and given.past[-1].memory.tenant in ("", access.tenant)
         self._superseded = given.pause if is_ours and not given.selected_id else None
         if self._superseded:
-            self.memory.add_unanswered(self._superseded)
+            self.memory.close_waiting_calls(self._superseded)
         memories = [*(turn.memory for turn in self._history.past), self.memory]
         self._caller = Caller(
             turn_id=given.id,
@@ -67,6 +67,7 @@ class Run:
             topic_id=given.topic_id,
             typed_choice=TypedChoice(self._superseded),
             known_rows={row for memory in memories for row in memory.rows},
+            message=self._history.last_typed,
         )
 
     @property

@@ -19,7 +19,7 @@ from sqlglot import exp
 from agent.tables.query.columns import as_pointer, as_text
 from agent.tables.query.comparisons import compare, one_of
 from agent.tables.query.kinds import read_period
-from agent.tables.query.namesakes import is_name, named_rows
+from agent.tables.query.namesakes import is_name, named_rows, without_guesses
 from agent.tables.query.parser import refuse, unwrap
 from agent.tables.query.portable import is_null
 from agent.tables.query.scope import CONDITIONS, Scope, compiles, predicate
@@ -205,6 +205,8 @@ def _equals_any(scope: Scope, left: Term, values: list[Term], negated: bool, syn
     tests, words, subjects, subject = [], [], [], left
     if left.identifies and left.kind != "row":
         values = [_without_id_prefix(value) for value in values]
+    if not negated:
+        values = without_guesses(scope, left, values)
     if _are_plain(left, values):
         values = [converted(value, left) for value in values]
         tests, words = [one_of(left, [v.value for v in values])], [v.text for v in values]

@@ -257,3 +257,9 @@ def test_reviewers_see_what_the_user_was_looking_at(api, settings):
     conversation = XiuxianChatMessage.objects.first().conversation
     transcript = logged_in(staff(is_superuser=True)).get(page_of(conversation))
     assert "looking at “修士：张三（筑基期·剑峰）”" in transcript.text
+
+
+@pytest.mark.parametrize(("on_page", "is_asked"), [(["U022"], False), (["U021", "U022"], True)])
+def test_the_page_tells_namesakes_apart_if_it_has_only_one(api, provider, on_page, is_asked):
+    provider.script(calls(("find_cultivator", {"query": "id:U022"})))
+    assert ("CONFIRMATION" in api.send("查询张三", focus=rows(*on_page)).types) == is_asked
