@@ -11,6 +11,7 @@ from django.urls import NoReverseMatch
 from agent.admin.any_row import for_any_row, overrides
 from agent.admin.columns import FormLayout, form_layout, name_paths, readable_paths
 from agent.admin.editors import Shown
+from agent.admin.masked_text import MaskedText
 from agent.admin.pages import Pages
 from agent.admin.requests import page_url
 from agent.admin.secrets import holds_secret_address, masked, safe_label, without_secret_rows
@@ -39,6 +40,7 @@ def show_admin(pages: Pages, request: HttpRequest, is_kept_back: Callable[[Any],
         search=name_paths(admin, request, fields, is_secret),
         label=safe_label,
         mask=masked,
+        mask_in_sql=MaskedText,
         url=partial(_row_url, admin, request),
         allows=_row_check(admin, request),
     )
@@ -116,6 +118,7 @@ def _show_inline(parent: Shown, inline: Any, link: Any, by_page: bool) -> Shown:
         search=name_paths(inline, request, fields, parent.is_secret),
         label=safe_label,
         mask=masked,
+        mask_in_sql=MaskedText,
         url=lambda row: parent.table.url(getattr(row, link.name)),
         allows=(lambda row: row.pk in keys_on_page(getattr(row, link.name))) if by_page else None,
     )

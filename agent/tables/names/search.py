@@ -162,7 +162,8 @@ class Search:
             more = [path.read([row[0] for row in batch]) for path in related]
             for key, *values in batch:
                 values += (value for found in more for value in found.get(key, ()))
-                if found_fit := fit([str(value) for value in values if value not in (None, "")]):
+                shown = (self._table.mask(value) for value in values if value not in (None, ""))
+                if found_fit := fit(list(map(str, shown))):
                     yield key, found_fit
 
     def _sieved(self, kept: Q, own: list[str]) -> "QuerySet[Any]":

@@ -53,7 +53,11 @@ def member_term(node: Node, member: Member, database: str) -> Term:
         term.expression = exact_number(term.expression, term.places)
     # The node may have no table of its own, and be listed as a path.
     if term.kind in ("text", "other") and not term.choices:
-        term.masks = [n.view.table.mask for n in node.lineage if n.view and n.view.table]
+        tables = [n.view.table for n in node.lineage if n.view and n.view.table]
+        term.masks = [table.mask for table in tables]
+        in_sql = next(filter(None, (table.mask_in_sql for table in tables)), None)
+        if in_sql and isinstance(stored_field(member.field), models.CharField | models.TextField):
+            term.expression = in_sql(term.expression)
     return replace(term, node=node, name=member.name, hidden_if=_hiding_flags(node))
 
 

@@ -81,6 +81,8 @@ class Term:
 
     def __post_init__(self) -> None:
         self.is_quotient |= self.places is None and any(p.is_quotient for p in self.parts)
+        if self.kind == "text" and not self.masks:
+            self.masks = list(dict.fromkeys(mask for part in self.parts for mask in part.masks))
 
     def walk(self) -> Iterator["Term"]:
         """Itself and all that it is made of."""

@@ -209,6 +209,33 @@ def test_only_the_secret_in_an_address_is_masked(text, shown):
     assert secrets.masked(text) == shown
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"用 {LOGIN} 和 redis://:hunter2@cache",
+        f"https://{'hunter2' * 40}@example.com/1",
+        "https://example.com/?Access_Token=hunter2&a=1",
+        "https://hooks.slack.com/services/T0/B0/hunter2",
+    ],
+)
+def test_a_query_cannot_spell_out_a_masked_secret(desk, text):
+    Book.objects.filter(title="Reeds").update(blurb=f"{text} 结束")
+    assert desk.rows("SELECT count(*) FROM book WHERE blurb LIKE '%hunt%'") == [[0]]
+    assert desk.rows("SELECT title FROM book WHERE blurb LIKE '%://%结束'") == [["Reeds"]]
+    assert "hunt" not in desk.answer("SELECT substr(blurb, 13) FROM book GROUP BY 1 ORDER BY 1")
+
+
+def test_a_name_lookup_cannot_spell_out_a_masked_secret(desk):
+    Book.objects.filter(title="Reeds").update(title=LOGIN)
+    assert desk.call("find", table="book", query="hunter").question is None
+
+
+def test_a_change_cannot_write_a_mask_over_a_secret(desk):
+    Book.objects.filter(title="Reeds").update(blurb=LOGIN)
+    reply = desk.call("change", sql="UPDATE book SET blurb = blurb || '.' WHERE title = 'Reeds'")
+    assert "holds a secret" in reply.steps[0].tool_output
+
+
 def test_a_login_inside_json_cannot_be_read(desk):
     Book.objects.update(extra={"mirrors": [LOGIN]})
     assert "postgres://***@db/app" in desk.answer("SELECT extra FROM book")
