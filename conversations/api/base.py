@@ -25,6 +25,7 @@ from agent.threads import thread_context
 from conversations import conf, refusals
 from conversations.api import callers
 from conversations.refusals import Refusal
+from conversations.tenants import tenant_of
 from conversations.threads import on_request_thread
 
 logger = logging.getLogger(__name__)
@@ -65,6 +66,7 @@ class ChatAPIView(APIView):
     # True for a view that always needs `access()`, which then costs no further change of thread.
     needs_access = False
     user: Any
+    tenant: str
     body: dict[str, Any]
     mock_user_id = ""
     _access: Access | None = None
@@ -118,6 +120,8 @@ class ChatAPIView(APIView):
         if not assistant.has_permission(request._request):
             raise Refusal("FORBIDDEN", _("You do not have permission to use this assistant."))
         self.check_throttles(request)
+        # Here, because another thread may have lost it.
+        self.tenant = tenant_of(request._request)
         if unreadable:
             raise unreadable
         if self.needs_access:

@@ -29,6 +29,7 @@ from conversations.panel.focus import Focus, apply_focus
 from conversations.refusals import Refusal
 from conversations.rendering.tables import column_kinds
 from conversations.rendering.values import read_value
+from conversations.tenants import under
 from conversations.threads import on_request_thread, request_threads
 
 logger = logging.getLogger(__name__)
@@ -75,6 +76,7 @@ class DownloadView(ChatAPIView):
 
     def _find_message(self, key: str, message_id: int) -> XiuxianChatMessage | None:
         own = XiuxianChatMessage.objects.filter(conversation__user=self.user)
+        own = own.filter(under(self.tenant, "conversation__"))
         found = own.filter(conversation__key=storable(key), pk=message_id)
         return found.select_related("turn__prompt").first()
 

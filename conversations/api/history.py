@@ -25,6 +25,7 @@ from conversations.models import (
     Turn,
     XiuxianChatMessage,
 )
+from conversations.tenants import under
 from conversations.threads import request_threads
 from conversations.turns.storage import end_abandoned
 from conversations.turns.worker import worker
@@ -35,9 +36,13 @@ CURSOR = OpenApiParameter("cursor", str, description="From the `next` of the pre
 class HistoryView(ChatAPIView):
     """A route over the caller's own conversations."""
 
+    def conversations(self) -> QuerySet[Conversation]:
+        """The caller's conversations under the request's tenant."""
+        return Conversation.objects.filter(under(self.tenant), user=self.user)
+
     def conversation(self, key: str) -> Conversation:
         """The caller's conversation with this id. Raises Refusal."""
-        if found := Conversation.objects.filter(user=self.user, key=storable(key)).first():
+        if found := self.conversations().filter(key=storable(key)).first():
             return found
         raise refusals.not_found()
 
@@ -63,7 +68,7 @@ class ConversationsView(HistoryView):
     async def get(self, request: Request) -> HttpResponseBase:
         """Each word of `search` must be in the title or in a message."""
         wanted = self.validated(requests.ConversationFilter, request.query_params)
-        rows = Conversation.objects.filter(user=self.user, archived=wanted["archived"])
+        rows = self.conversations().filter(archived=wanted["archived"])
         for word in wanted.get("search", "").split():
             rows = rows.filter(_mentions(word) | _mentions(unicodedata.normalize("NFKC", word)))
         results, next_link = await request_threads.run(self.page, rows, "-updated_at", 30)

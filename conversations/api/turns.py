@@ -17,6 +17,7 @@ from conversations.api.streaming import turn_stream
 from conversations.dialects import Dialect
 from conversations.dialects.trace import Trace
 from conversations.models import Turn
+from conversations.tenants import under
 from conversations.threads import request_threads
 from conversations.turns.following import has_read_everything
 from conversations.turns.worker import worker
@@ -25,10 +26,10 @@ LAST_EVENT_ID = OpenApiParameter("Last-Event-ID", int, OpenApiParameter.HEADER)
 REJOINED = responses.EVENT_STREAM | {204: None} | responses.refused()
 
 
-def _own_turn(user: Any, turn_id: str) -> Turn:
+def _own_turn(user: Any, tenant: str, turn_id: str) -> Turn:
     turns = Turn.objects.select_related("conversation").defer("memory")
     try:
-        return turns.get(user=user, pk=turn_id)
+        return turns.get(under(tenant, "conversation__"), user=user, pk=turn_id)
     except (Turn.DoesNotExist, ValidationError):
         raise refusals.not_found() from None
 
@@ -58,7 +59,7 @@ class RejoinChatView(SixTypeMixin, RejoinView):
     async def get(self, request: Request, turn_id: str) -> HttpResponseBase:
         """Any worker can serve it."""
         options = self.validated(requests.StreamOptions, request.query_params)
-        turn = await request_threads.run(_own_turn, self.user, turn_id)
+        turn = await request_threads.run(_own_turn, self.user, self.tenant, turn_id)
         return await self.rejoin(turn, self.six_type(turn, options))
 
 
@@ -70,7 +71,7 @@ class RejoinTraceView(RejoinView):
     )
     async def get(self, request: Request, turn_id: str) -> HttpResponseBase:
         """Any worker can serve it."""
-        turn = await request_threads.run(_own_turn, self.user, turn_id)
+        turn = await request_threads.run(_own_turn, self.user, self.tenant, turn_id)
         return await self.rejoin(turn, Trace(turn))
 
 
@@ -84,5 +85,5 @@ class StopView(ChatAPIView):
     )
     async def post(self, request: Request, turn_id: str) -> HttpResponseBase:
         """Repeating it is harmless."""
-        turn = await request_threads.run(_own_turn, self.user, turn_id)
+        turn = await request_threads.run(_own_turn, self.user, self.tenant, turn_id)
         return json_response({"turnId": turn.pk, "status": await worker().stop(turn.pk)})

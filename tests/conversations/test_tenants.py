@@ -25,7 +25,8 @@ def test_a_function_sees_the_tenant_and_the_zone_of_the_middleware(api, provider
 def test_with_a_thread_local_tenant_tables_work_and_functions_are_refused(api, provider):
     wanted = [("find_ticket", {"query": title}) for title in ("ours", "theirs")]
     provider.script(*(calls(call) for call in [*wanted, ("survey", {})]))
-    turn = api.send("hi", headers={"Thread-Tenant": "a"})
+    api.headers = api.headers | {"Thread-Tenant": "a"}
+    turn = api.send("hi")
     steps = api.messages(turn)[1]["metadata"]["steps"]
     assert [step["status"] for step in steps] == ["done", "error", "error"]
 
@@ -62,3 +63,13 @@ def test_a_conversation_of_the_first_release_goes_to_the_tenant_that_continues_i
 def test_the_model_is_not_reminded_of_turns_on_another_host(api, provider):
     api.reply(api.send("about a"), "about b", headers={"Host": "localhost"})
     assert said(provider.requests[-1]) == ["about b"]
+
+
+@pytest.mark.parametrize("kept_in", ["Variable-Tenant", "Thread-Tenant"])
+@pytest.mark.parametrize(("tenant", "status", "count"), [("a", 200, 1), ("b", 404, 0)])
+def test_the_owner_finds_a_conversation_only_under_its_tenant(api, kept_in, tenant, status, count):
+    turn = api.send("hi", headers={kept_in: "a"})
+    api.headers = api.headers | {kept_in: tenant}
+    assert len(api.get("/api/v1/conversations/").json()["results"]) == count
+    assert api.get(f"/api/v1/conversations/{turn.conversation_id}/messages/").status == status
+    assert api.rejoin(turn).status == status
