@@ -23,6 +23,7 @@ def prepare() -> None:
     It also has the garbage collector do less, and has daphne's event loop finish its requests
     when the process exits. docs/deploying.md says why.
     """
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     _check()
     conf.provider().load()
     get_resolver().reverse_dict  # noqa: B018
@@ -33,7 +34,6 @@ def prepare() -> None:
     # Or each full collection walks all that was imported, and every stream waits for it.
     gc.collect()
     gc.freeze()
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def _check() -> None:
