@@ -10,7 +10,7 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 
 @sync_only_middleware
 def one_thread_switch(get_response: Handler) -> Handler:
-    """Listed last, it makes Django run the middleware above it in one go on the request's thread.
+    """Makes Django run the middleware above it in one go on the request's thread.
 
     In an async chain, each of Django's own middleware switches to that thread and back, twice.
     """
