@@ -6,6 +6,7 @@ ModelAdmin draws it again with a warning. Otherwise the project's own view runs 
 
 import logging
 import re
+from collections.abc import Callable
 from copy import copy
 from functools import partial
 from typing import Any
@@ -26,6 +27,7 @@ from conversations.panel.stamp import Place, changed_since, make_stamp
 logger = logging.getLogger(__name__)
 
 STAMP = "_opened_as"
+Check = Callable[[list[Any]], ValidationError]
 
 
 class _NothingToUndo(BaseException):
@@ -50,10 +52,15 @@ def warn_if_stale(request: HttpRequest, model_admin: Any, args: Any, kwargs: Any
     """The page with a warning if saving would overwrite newer values, and otherwise None."""
     is_list = not (args or kwargs)
     is_saving = "_save" in request.POST if is_list else "_saveasnew" not in request.POST
-    changed = changed_since(request, request.POST.get(STAMP, "")) if is_saving else None
+    stamp = request.POST.get(STAMP)
+    try:
+        changed = changed_since(request, stamp) if stamp and is_saving else None
+    except Exception:  # as when a release has removed a field since the page was drawn
+        logger.exception("The form on %s is saved without a check for newer values", request.path)
+        return None
     if not changed:
         return None
-    own, check = copy(model_admin), partial(_check, request, changed)
+    own, check = copy(model_admin), partial(_warning, request, changed)
     view = _checking_list(own, check) if is_list else _checking_form(own, check)
     try:
         response: HttpResponseBase = own.admin_site.admin_view(view)(request, *args, **kwargs)
@@ -68,7 +75,7 @@ def _forms_on(context: dict[str, Any]) -> tuple[str, list[Any]]:
         return "changelist-form", formset.initial_forms
     if not (context.get("change") and "adminform" in context):
         return "", []
-    inlines = context.get("inline_admin_formsets", ())
+    inlines = (i for i in context.get("inline_admin_formsets", ()) if i.has_change_permission)
     rows = (form for inline in inlines for form in inline.formset.initial_forms)
     return f"{context['opts'].model_name}_form", [context["adminform"].form, *rows]
 
@@ -86,19 +93,18 @@ def _insert(request: HttpRequest, form_id: str, stamp: str, response: Any) -> No
     response.content = re.sub(start, lambda tag: tag[0] + field, response.content, count=1)
 
 
-def _checking_form(admin: Any, check: Any) -> Any:
+def _checking_form(admin: Any, check: Check) -> Any:
     """The change view of a ModelAdmin, whose form is made to call `check` with its inlines'."""
     get_form, get_formsets = admin.get_form, admin.get_formsets_with_inlines
     formsets: list[Any] = []
 
     def checked(base: Any) -> Any:
         class Form(base):  # type: ignore[misc]
-            def clean(self) -> Any:
-                try:
-                    check([self, *(form for formset in formsets for form in formset.initial_forms)])
-                except ValidationError as warning:
+            def full_clean(self) -> None:
+                warning = check([self, *_to_be_saved(formsets)]) if self.is_bound else None
+                super().full_clean()
+                if warning:
                     self.add_error(None, warning)
-                return super().clean()
 
         Form.base_fields = base.base_fields  # get_form() often alters these
         return Form
@@ -118,15 +124,17 @@ def _checking_form(admin: Any, check: Any) -> Any:
     return admin.change_view
 
 
-def _checking_list(admin: Any, check: Any) -> Any:
+def _checking_list(admin: Any, check: Check) -> Any:
     """The list view of a ModelAdmin, whose formset is made to call `check`."""
     get_formset = admin.get_changelist_formset
 
     def checked(base: Any) -> Any:
         class FormSet(base):  # type: ignore[misc]
-            def clean(self) -> None:
-                check(self.initial_forms)
-                super().clean()
+            def full_clean(self) -> None:
+                warning = check(_to_be_saved([self])) if self.is_bound else None
+                super().full_clean()
+                if warning:
+                    self.non_form_errors().extend(warning.error_list)
 
         return FormSet
 
@@ -134,10 +142,17 @@ def _checking_list(admin: Any, check: Any) -> Any:
     return admin.changelist_view
 
 
-def _check(request: HttpRequest, changed: set[Place], forms: list[Any]) -> None:
-    """Raise the warning, or else _NothingToUndo: the copy of the ModelAdmin never saves."""
+def _to_be_saved(formsets: list[Any]) -> list[Any]:
+    return [form for formset in formsets for form in formset.initial_forms if form.has_changed()]
+
+
+def _warning(request: HttpRequest, changed: set[Place], forms: list[Any]) -> ValidationError:
+    """What saving the forms would overwrite. Raises _NothingToUndo, so the copy never saves.
+
+    Call it before they are cleaned, or the project's validation would run twice.
+    """
     lines = [
-        _present_value(form, name, with_row=len(forms) > 1)
+        _present_value(form, name)
         for form in forms
         for name, field in form.fields.items()
         if (form.instance._meta.label, str(form.instance.pk), name) in changed
@@ -151,12 +166,13 @@ def _check(request: HttpRequest, changed: set[Place], forms: list[Any]) -> None:
         "This record was changed after you opened the form, so nothing was saved. "
         "Compare the values below with yours; saving again overwrites them."
     )
-    raise ValidationError([text, *lines])
+    if request.FILES:  # no page can fill in a file field
+        lines.append(_("Before you save, choose the files to upload again."))
+    return ValidationError([text, *lines])
 
 
-def _present_value(form: Any, name: str, *, with_row: bool) -> str:
-    # Read again, since a form that is cleaned puts its own values into its row.
-    row = type(form.instance)._base_manager.using(form.instance._state.db).get(pk=form.instance.pk)
+def _present_value(form: Any, name: str) -> str:
+    row = form.instance
     field, value = row._meta.get_field(name), getattr(row, name)
     if isinstance(form.fields[name].widget, PasswordInput):
         shown = "***"
@@ -167,4 +183,4 @@ def _present_value(form: Any, name: str, *, with_row: bool) -> str:
     else:
         shown = display_for_field(value, field, "—")
     line = _("%(field)s is now: %(value)s") % {"field": form[name].label, "value": shown}
-    return f"{row} · {line}" if with_row else line
+    return f"{row} · {line}" if form.prefix else line  # a formset has several rows

@@ -7,7 +7,6 @@ from typing import Any
 from django.apps import apps
 from django.core import signing
 from django.db import router
-from django.db.models import Model
 from django.forms import BaseModelForm
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
@@ -26,10 +25,12 @@ def make_stamp(request: HttpRequest, forms: "Iterable[BaseModelForm[Any]]") -> s
         names = [f.name for f in (*options.concrete_fields, *options.many_to_many)]
         names = [name for name in names if name in form.fields and name != options.pk.name]
         if names and not row._state.adding:
-            groups[options.label, row._state.db, *names].append(str(row.pk))
+            # The form may have been drawn from a replica.
+            written_to = router.db_for_write(type(row), instance=row)
+            groups[options.label, row._state.db, written_to, *names].append(str(row.pk))
     tables = [
-        [label, database, names, _digests(apps.get_model(label), database, names, keys)]
-        for (label, database, *names), keys in groups.items()
+        [label, written_to, names, _digests(label, read_from, names, keys)]
+        for (label, read_from, written_to, *names), keys in groups.items()
     ]
     return _signer(request).sign_object(tables, compress=True) if tables else ""
 
@@ -42,10 +43,7 @@ def changed_since(request: HttpRequest, stamp: str) -> set[Place]:
         return set()
     changed = set()
     for label, database, names, before in tables:
-        model = apps.get_model(label)
-        # The form may have been drawn from a replica.
-        written_to = router.db_for_write(model, instance=model.from_db(database, [], []))
-        for key, now in _digests(model, written_to, names, list(before)).items():
+        for key, now in _digests(label, database, names, list(before)).items():
             pairs = zip(names, before[key], now, strict=True)
             changed |= {(label, key, name) for name, old, new in pairs if old != new}
     return changed
@@ -55,9 +53,9 @@ def _signer(request: HttpRequest) -> signing.Signer:
     return signing.Signer(salt=f"{__name__} {request.path}")
 
 
-def _digests(
-    model: type[Model], database: str, names: list[str], keys: list[str]
-) -> dict[str, list[str]]:
+def _digests(label: str, database: str, names: list[str], keys: list[str]) -> dict[str, list[str]]:
+    """For each row that exists, a digest of each named field."""
+    model = apps.get_model(label)
     rows = model._base_manager.using(database).filter(pk__in=keys).order_by("pk")
     fields: list[Any] = [model._meta.get_field(name) for name in names]
     plain = [field for field in fields if not field.many_to_many]

@@ -3,16 +3,31 @@
 import re
 
 import pytest
+from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import Group, Permission
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db.models.signals import post_init
+from django.test import RequestFactory
 from django.urls import path
 
 from chatproject.sect.models import Cultivator, Peak
+from conversations.panel.stamp import _signer
 from tests.conversations.admin.rows import logged_in, staff
 
 PAGE = "/admin/sect/cultivator/U040/change/"
 office = admin.AdminSite(name="office")
-office.register(Group)
+
+
+class GroupForm(forms.ModelForm):
+    charter = forms.FileField(required=False)
+
+    def clean_charter(self):
+        if (charter := self.cleaned_data["charter"]) and not charter.read():
+            raise forms.ValidationError("The charter is empty.")
+
+
+office.register(Group, form=GroupForm)
 
 
 class Members(admin.TabularInline):
@@ -28,12 +43,12 @@ def filled_in(response):
     """What a browser would send for this page."""
     context = response.context_data
     if "cl" in context:
-        forms, formsets = [], [context["cl"].formset]
+        shown, formsets = [], [context["cl"].formset]
     else:
-        forms = [context["adminform"].form]
+        shown = [context["adminform"].form]
         formsets = [inline.formset for inline in context["inline_admin_formsets"]]
-    forms += [form for formset in formsets for form in (formset.management_form, *formset)]
-    fields = (field for form in forms for field in form if field.value() is not None)
+    shown += [form for formset in formsets for form in (formset.management_form, *formset)]
+    fields = (field for form in shown for field in form if field.value() is not None)
     values = {field.html_name: field.value() for field in fields} | {"_save": "1"}
     return values | dict(re.findall(r'name="(_opened_as)" value="(.+?)"', response.text))
 
@@ -90,6 +105,48 @@ def test_a_list_or_an_inline_undoes_nothing_until_it_is_saved_again(boss, sect, 
     assert disciple().status == "养伤"
     boss.post(page, filled_in(warned))
     assert disciple().status == before
+
+
+def test_a_change_of_a_read_only_inline_blocks_nothing(boss, sect, settings, monkeypatch):
+    settings.ROOT_URLCONF = __name__
+    monkeypatch.setattr(Members, "has_change_permission", lambda *_: False)
+    page = f"/office/sect/peak/{disciple().peak_id}/change/"
+    form = {name: v for name, v in filled_in(boss.get(page)).items() if "status" not in name}
+    Cultivator.objects.filter(pk="U040").update(status="养伤")
+    assert boss.post(page, form).status_code == 302
+
+
+@pytest.fixture
+def upload(boss, settings):
+    """Sends a file and a name in the form of a group that has meanwhile been renamed "seniors"."""
+    settings.ROOT_URLCONF = __name__
+    page = f"/office/auth/group/{Group.objects.create(name='elders').pk}/change/"
+    form = filled_in(boss.get(page)) | {"charter": SimpleUploadedFile("charter.txt", b"Be kind.")}
+    Group.objects.filter(name="elders").update(name="seniors")
+    return lambda name: boss.post(page, form | {"name": name})
+
+
+def test_an_upload_is_validated_only_once(upload):
+    assert upload("seniors").status_code == 302
+
+
+def test_the_warning_says_that_an_upload_is_gone(upload):
+    assert "choose the files to upload again" in upload("elders").text
+
+
+def test_a_model_may_read_its_fields_when_a_row_is_made(boss, stale_form, request):
+    def remember(instance, **_):
+        instance.old_status = instance.status
+
+    post_init.connect(remember, Cultivator)
+    request.addfinalizer(lambda: post_init.disconnect(remember, Cultivator))
+    assert "Peak is now" in boss.post(PAGE, stale_form).text
+
+
+def test_a_form_from_before_a_release_that_removed_a_field_is_saved(boss, stale_form):
+    signer = _signer(RequestFactory().get(PAGE))
+    stamp = signer.sign_object([["sect.Cultivator", "default", ["gone"], {"U040": ["0"]}]])
+    assert boss.post(PAGE, stale_form | {"_opened_as": stamp}).status_code == 302
 
 
 def test_a_popup_is_guarded_too(boss, sect):
