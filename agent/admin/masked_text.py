@@ -4,7 +4,7 @@ import re
 from functools import partial
 from typing import Any
 
-from django.db.models import Func, TextField
+from django.db.models import CharField, Func, TextField
 
 from agent.admin.addresses import ACCESS
 
@@ -22,6 +22,10 @@ class MaskedText(Func):
     def as_sql(self, compiler: Any, connection: Any, *args: Any, **kwargs: Any) -> Any:
         """The SQL for MySQL and MariaDB."""
         sql = "IF(INSTR({0}, '://'), REGEXP_REPLACE({0}, {pattern}, '{stand_in}'), {0})"
+        # Without a length the result is a LONGTEXT, which is grouped and sorted on disk.
+        field = getattr(self.source_expressions[0], "target", None)
+        if isinstance(field, CharField) and field.max_length and field.model._meta.managed:
+            sql = f"LEFT({sql}, {2 * field.max_length})"  # masking never doubles a text
         return self._filled(compiler, sql)
 
     def as_postgresql(self, compiler: Any, connection: Any) -> Any:
