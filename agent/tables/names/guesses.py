@@ -13,17 +13,20 @@ from agent.tables.names.paths import Path, load_rows, with_relatives
 from agent.tables.names.search import Search
 from agent.tables.names.spellings import UNSPACED, in_either_script, words_of
 from agent.tables.table import Table
+from agent.tables.text import fold
 from agent.tenancy import guarded
 from agent.tools.context import XiuxianAgentContext, row_key
 
 MAX_COMPARED = 500
+# Django's user is labelled by its username, but people call it by these.
+PERSONAL_NAMES = ("first_name", "last_name")
 
 
 class Message:
     """What the user typed, to look for stored values in."""
 
     def __init__(self, text: str) -> None:
-        self._text = " ".join(words_of(text))
+        self._typed, self._text = text, " ".join(words_of(text))
 
     def has(self, value: object) -> bool:
         """Whether it has the value as whole words. Chinese has no spaces, and either script."""
@@ -33,6 +36,13 @@ class Message:
         start = "" if UNSPACED.match(text) else "(?<![a-z0-9])"
         end = "" if UNSPACED.match(text[-1:]) else "(?![a-z0-9])"
         return bool(text and re.search(start + "".join(letters) + end, self._text))
+
+    def has_id(self, key: object) -> bool:
+        """Whether it has this id. A bare small number is more often a month, a day or a count."""
+        if not re.fullmatch(r"\d\d?", str(key)):
+            return self.has(key)
+        marked = rf"((?<![a-z])(id|no|number)|[#号號])[\W是为為]*0*{key}(?!\d)"
+        return bool(re.search(marked, fold(self._typed)))
 
     def has_words_of(self, value: object) -> bool:
         """Whether it has each word of the value, in any order."""
@@ -45,7 +55,7 @@ def guessed_name(
 ) -> str | None:
     """The name by which the user called `row`, if nothing of theirs tells it from its namesakes."""
     message = Message(ctx.message)
-    if not ctx.message or row_key(row) in ctx.known_rows or message.has(row.pk):
+    if not ctx.message or row_key(row) in ctx.known_rows or message.has_id(row.pk):
         return None
     names = _own_names(catalog, table, row)
     name = " ".join(value for value in names.values() if message.has_words_of(value))
@@ -55,8 +65,10 @@ def guessed_name(
     rivals = [key for key in found.keys if key != row.pk][:MAX_COMPARED]
     if not (found.exact and rivals and row.pk in found.keys):
         return None
-    # After a choice the model may go on to "the other one", and a list of them prefers none.
-    if {f"{row._meta.label_lower}:{key}" for key in rivals} & {*ctx.known_rows, *ctx.listed_ids}:
+    rival_keys = {f"{row._meta.label_lower}:{key}" for key in rivals}
+    if not rival_keys.isdisjoint(ctx.known_rows):  # after a choice, this is "the other one"
+        return None
+    if not rival_keys.isdisjoint(ctx.listed_ids):  # a list of the namesakes prefers none
         return None
     keys = [row.pk, *rivals]
     if _is_alone_on_page(catalog, table, keys):
@@ -66,12 +78,12 @@ def guessed_name(
 
 
 def _own_names(catalog: Catalog, table: Table, row: Any) -> dict[str, str]:
-    """The searched values in a row's label. An order is not called by its customer's name."""
+    """The searched values that name a row. An order is not called by its customer's name."""
     label, names = Message(table.label(row)), {}
     for column in table.search:
         if all(s.one_to_one for s in Path(catalog, table, column).steps if s.is_relation):
             value = guarded(partial(_follow, row, column), None)
-            if value and label.has_words_of(value):
+            if value and (column.endswith(PERSONAL_NAMES) or label.has_words_of(value)):
                 names[column] = str(value)
     return names
 

@@ -206,7 +206,7 @@ def _equals_any(scope: Scope, left: Term, values: list[Term], negated: bool, syn
     if left.identifies and left.kind != "row":
         values = [_without_id_prefix(value) for value in values]
     if not negated:
-        values = without_guesses(scope, left, values)
+        values = without_guesses(scope, left, values, syntax)
     if _are_plain(left, values):
         values = [converted(value, left) for value in values]
         tests, words = [one_of(left, [v.value for v in values])], [v.text for v in values]

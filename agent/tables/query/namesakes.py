@@ -30,18 +30,16 @@ from agent.tables.text import fold, nearest
 MAX_CHECKED_IDS = 10
 
 
-def without_guesses(scope: Scope, term: Term, values: list[Term]) -> list[Term]:
+def without_guesses(scope: Scope, term: Term, values: list[Term], syntax: Any) -> list[Term]:
     """The ids that `term` is compared with. One that is a guess gives way to the user's choice."""
     node, statement = term.identifies, scope.statement
     if not (node and node.view and node.view.table) or len(values) > MAX_CHECKED_IDS:
         return values
     table, meant = _table(scope, node), []
-    if len(values) > 1:
-        statement.ctx.listed_ids |= {
-            f"{table.model._meta.label_lower}:{str(value.value).removeprefix('id:')}"
-            for value in values
-            if value.is_constant
-        }
+    listed = [str(value.value) for value in values if value.is_constant] + _alternatives(syntax)
+    if len(listed) > 1:
+        model = table.model._meta.label_lower
+        statement.ctx.listed_ids |= {f"{model}:{key.removeprefix('id:')}" for key in listed}
     for value in values:
         keys = None
         if value.is_constant and (value.kind == "number" or term.kind != "row"):
@@ -54,6 +52,15 @@ def without_guesses(scope: Scope, term: Term, values: list[Term]) -> list[Term]:
             )
         meant += [_as_id(term, key) for key in keys] if keys else [value]
     return meant
+
+
+def _alternatives(syntax: Any) -> list[str]:
+    """For `id = 3` in `id = 3 OR id = 4`, the other values that its column may have."""
+    whole = syntax
+    while isinstance(whole.parent, exp.Or | exp.Paren):
+        whole = whole.parent
+    others = (test for test in whole.find_all(exp.EQ) if test is not syntax)
+    return [test.expression.name for test in others if test.this == syntax.this]
 
 
 def _as_id(term: Term, key: Any) -> Term:

@@ -3,8 +3,9 @@
 from typing import Annotated
 
 import pytest
+from django.contrib.auth.models import User
 
-from agent import Assistant, tool
+from agent import Assistant, ModelTool, tool
 from agent.questions import ALL_OF_THEM
 from agent.tables.export import all_rows
 from agent.testing import Chat, ScriptedModel, call
@@ -76,7 +77,7 @@ def test_an_approved_change_is_made_to_the_chosen_row(chat):
 
 @pytest.mark.parametrize(
     "message",
-    ["张三 (ID 3) 花了多少", "Paris的张三", "张三 from the south", "Who is in second place?"],
+    ["张三 (ID 3)", "编号是3的张三", "Paris的张三", "张三 from the south", "Who is second?"],
 )
 def test_an_id_is_taken_if_the_users_words_leave_no_doubt(chat, message):
     assert chat(total("customer = 3")).send(message).tables[0].rows == [["7.00"]]
@@ -86,8 +87,22 @@ def test_a_value_that_only_a_namesake_has_does_not_confirm_the_id(chat):
     assert chat(total("customer = 4")).send("Paris的张三").question
 
 
-def test_a_list_of_the_namesakes_is_no_guess(chat):
-    assert chat(total("customer IN (3, 4)")).send("两个张三").tables[0].rows == [["16.00"]]
+@pytest.mark.parametrize("message", ["张三3月花了多少", "张三's last 3 orders"])
+def test_a_month_or_a_count_is_not_a_typed_id(chat, message):
+    assert chat(total("customer = 3")).send(message).question
+
+
+def test_users_are_namesakes_by_their_personal_names(admin_user):
+    guess, _other = (User.objects.create(username=n, last_name="张", first_name="三") for n in "ab")
+    names = ["username", "first_name", "last_name"]
+    assistant = Assistant(tools=[ModelTool(User, search=names, fields=names)])
+    model = ScriptedModel(call("find_user", query=f"id:{guess.pk}"), "Done.")
+    assert Chat(assistant, admin_user, model).send("查一下张三").question.total == 2
+
+
+@pytest.mark.parametrize("both", ["customer IN (3, 4)", "customer = 3 OR (customer = 4)"])
+def test_a_list_of_the_namesakes_is_no_guess(chat, both):
+    assert chat(total(both)).send("两个张三").tables[0].rows == [["16.00"]]
 
 
 @pytest.mark.parametrize(("key", "spent"), [(4, "9.00"), (3, "7.00")])
