@@ -40,6 +40,7 @@ from agent.tools.output import as_output, clipped
 logger = logging.getLogger(__name__)
 
 MAX_REPEATED_FAILURES = 3
+MAX_REVIEWED = 2
 
 
 class LoopTool(BuiltInTool):
@@ -83,15 +84,19 @@ class Calls:
         self._max_steps, self._answer = max_steps, answer
         self._started = self._finished = 0
         self._failures = Counter[str]()
+        # What the latest call asks the model to do next.
+        self.follow_up = ""
 
-    async def run(self, calls: list[ToolCallPart]) -> Pause | None:
+    async def run(self, calls: list[ToolCallPart], question: str = "") -> Pause | None:
         """Make a response's calls side by side. Returns those that wait for the user."""
+        self.follow_up = ""
         self._started += len(calls)
         if self._started > self._max_steps:
             raise errors.TurnFailed(errors.too_many_steps())
         choice = self._caller.typed_choice
         states = [CallState(answers=choice.answers_for(call.tool_name)) for call in calls]
-        pauses = await asyncio.gather(*map(self._perform, calls, states))
+        perform = partial(self._perform, question=question if self._may_review(calls) else "")
+        pauses = await asyncio.gather(*map(perform, calls, states))
         if max(self._failures.values(), default=0) >= MAX_REPEATED_FAILURES:
             raise errors.TurnFailed(errors.too_many_steps(), "The model repeats a failed call.")
         return _together(pauses)
@@ -101,7 +106,14 @@ class Calls:
         self._started += len(calls)
         return _together([await self._perform(call, states[call.tool_call_id]) for call in calls])
 
-    async def _perform(self, call: ToolCallPart, state: CallState) -> Pause | None:
+    def _may_review(self, calls: list[ToolCallPart]) -> bool:
+        """Whether it is a lone call, is not insisted on, and has only failures before it."""
+        is_early = self._started == self._failures.total() + 1 <= MAX_REVIEWED
+        return is_early and self._answer is not None and _signature(calls[0]) not in self._failures
+
+    async def _perform(
+        self, call: ToolCallPart, state: CallState, question: str = ""
+    ) -> Pause | None:
         start, tool = time.monotonic(), self._tools.get(call.tool_name)
         arguments = storable(call.args_as_dict())
         ctx = XiuxianAgentContext(
@@ -115,6 +127,7 @@ class Calls:
             known_rows=self._caller.known_rows,
             message=self._caller.message,
         )
+        ctx.question = question
         try:
             output, failed = await self._outcome(tool, ctx, arguments)
         except Paused as paused:
@@ -131,7 +144,8 @@ class Calls:
             self._caller.known_rows.update(self._memory.rows)
         output = clipped(storable(output), self._caller.limits.tool_output_length)
         self._memory.add_result(call.tool_name, call.tool_call_id, output, failed=failed)
-        self._failures[call.tool_name + json.dumps(arguments, sort_keys=True)] += failed
+        self._failures[_signature(call)] += failed
+        self.follow_up = ctx.follow_up if question else ""
         self._finished += 1
         step = Step(
             step_number=self._finished,
@@ -235,6 +249,10 @@ class Calls:
         if tool.writes:
             return ToolChange(tool, ctx, values, NamedRows(catalog, for_writing=True))
         return tool.invoke(ctx, with_rows(values, partial(NamedRows(catalog).find, ctx)))
+
+
+def _signature(call: ToolCallPart) -> str:
+    return call.tool_name + json.dumps(call.args_as_dict(), sort_keys=True)
 
 
 def _together(pauses: list[Pause | None]) -> Pause | None:

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from django.utils.translation import gettext as _
-from pydantic_ai.messages import ModelRequest, ModelResponse
+from pydantic_ai.messages import ModelRequest, ModelResponse, UserPromptPart
 
 from agent import errors
 from agent.events import Usage
@@ -17,6 +17,7 @@ from agent.runtime.answer import Answer
 from agent.runtime.calls import Calls
 from agent.runtime.history import History
 from agent.runtime.memory import Memory
+from agent.runtime.prompt import user_prompt
 from agent.tools.base import BaseTool
 
 logger = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ class Loop:
     async def run(self) -> Pause | None:
         """Returns the calls that wait for the user, if any do. Raises TurnFailed."""
         while (response := await self._respond()).tool_calls:
-            if pause := await self.calls.run(response.tool_calls):
+            if pause := await self.calls.run(response.tool_calls, self.history.question):
                 return pause
         return None
 
@@ -89,6 +90,10 @@ class Loop:
     async def _request(self) -> ModelResponse:
         *earlier, last = self.history.messages()
         assert isinstance(last, ModelRequest)
+        if follow_up := self.calls.follow_up:
+            # Small models act on what the user says, and never on a tool's error. It is not stored.
+            note = UserPromptPart(user_prompt("", None, follow_up).lstrip())
+            last = replace(last, parts=[*last.parts, note])
         self.answer.begin_response()
         return await self.provider.respond(
             [*earlier, replace(last, instructions=self.instructions)],

@@ -130,16 +130,16 @@ class _Tables:
         sql: str,
         show: Literal["table", "bar", "line", "none"] = "table",
     ) -> Any:
-        from agent.tables.query.mistakes import query_as_meant
+        from agent.tables.review.calls import reviewed_query
 
-        return query_as_meant(ctx, self.catalog, self.tables, sql, show)
+        return reviewed_query(ctx, self.catalog, self.tables, sql, show)
 
     def find(self, ctx: XiuxianAgentContext, table: Name, query: Sought, where: Where = "") -> Any:
-        from agent.tables.query.mistakes import find_as_meant
         from agent.tables.query.paths import find_table
+        from agent.tables.review.calls import reviewed_find
 
         found = find_table(self.tables, table)
-        return find_as_meant(ctx, self.catalog, self.tables, found, query, where)
+        return reviewed_find(ctx, self.catalog, self.tables, found, query, where)
 
 
 class _OneTable:

@@ -15,6 +15,8 @@ MAX_ID_LENGTH = 200
 MAX_NOTICES = 200
 MAX_NOTICE_LENGTH = 500
 MAX_TABLES = 20
+# How the result of a call begins that was not run because it seemed to miss the question.
+HELD_BACK = "Held back; if this call was right, send it again."
 
 
 def row_key(row: Model) -> str:
@@ -60,6 +62,10 @@ class XiuxianAgentContext:
         self.unmatched: str | None = None
         # The ids that this call gives in lists, each as `row_key` writes it.
         self.listed_ids: set[str] = set()
+        # The user's message, if this call alone is to answer it and may be compared with it.
+        self.question = ""
+        # What the model is then asked to do next, in the user's voice.
+        self.follow_up = ""
         self._report = report or self.reported.append
         self._notices = self._tables = self._questions = 0
 

@@ -1,6 +1,7 @@
 """The SELECT that a failed one probably meant. It is offered to the model, and never run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -16,24 +17,54 @@ from agent.tables.table import Table
 from agent.tables.views import View
 
 MAX_VALUES_SOUGHT = 5
+MAX_TEXT_LENGTH = 40
 KEYWORDS = Lenient.Tokenizer.KEYWORDS.keys() - {"DATE"}
 PERIODS = ("day", "week", "month", "quarter", "year")
 
 
-def mended_query(catalog: Catalog, tables: Sequence[Table], sql: str) -> str | None:
-    """What is amiss in a SELECT over one table, and a request to send the mended one."""
+@dataclass(frozen=True)
+class Suggestion:
+    """A query that the model is offered in place of its own, and why."""
+
+    reasons: str
+    sql: str
+
+    @classmethod
+    def of(cls, reasons: Iterable[str], syntax: Any) -> "Suggestion":
+        """From a syntax tree."""
+        sql = syntax.sql(Lenient, normalize_functions="lower", comments=False)
+        return cls(" ".join(dict.fromkeys(reasons)), sql)
+
+    @property
+    def request(self) -> str:
+        """The words for `ctx.follow_up`."""
+        return f"Unless it misreads the question, call query with this sql: {self.sql}"
+
+    def __str__(self) -> str:
+        return f"{self.reasons} Please call the query tool with this sql: {self.sql}"
+
+
+def plain_select(catalog: Catalog, tables: Sequence[Table], sql: str) -> tuple[View, Any] | None:
+    """The table and the syntax tree of a SELECT over one table, if that is what `sql` is."""
     try:
         syntax = parse(sql)
         [source] = syntax.find_all(exp.Table)
+        [select] = syntax.find_all(exp.Select)
         view = View.of(catalog, tables, find_table(tables, source.name))
     except (ToolFailed, ValueError):  # unreadable, or over several tables
         return None
-    reasons = dict.fromkeys([*_move_values(view, syntax), *_replace_columns(view, syntax)])
-    if not reasons:
+    # A suggestion reaches the model in the user's voice, so it must carry no passage from a record.
+    texts = (node.name for node in syntax.find_all(exp.Literal, exp.Identifier))
+    is_brief = all(len(text) <= MAX_TEXT_LENGTH for text in texts)
+    return (view, syntax) if select is syntax and syntax.expressions and is_brief else None
+
+
+def mended_query(catalog: Catalog, tables: Sequence[Table], sql: str) -> Suggestion | None:
+    """What is amiss in a SELECT over one table, and the mended one."""
+    if not (read := plain_select(catalog, tables, sql)):
         return None
-    mended = syntax.sql(Lenient, normalize_functions="lower")
-    # Small models apologise after an error, but do what they are politely asked to.
-    return f"{' '.join(reasons)} Please call the query tool with this sql: {mended}"
+    reasons = [*_move_values(*read), *_replace_columns(*read)]
+    return Suggestion.of(reasons, read[1]) if reasons else None
 
 
 def _move_values(view: View, syntax: Any) -> Iterator[str]:
@@ -48,7 +79,7 @@ def _move_values(view: View, syntax: Any) -> Iterator[str]:
         owners = tables_with(view.catalog, view.offered, value.name)
         paths = paths_holding(view, value.name, owners)
         if len(paths) == 1 and paths[0] != given.name:
-            column.replace(_column(paths[0]))
+            column.replace(column_at(paths[0]))
             yield f"'{value.name}' belongs in {paths[0]}."
 
 
@@ -69,18 +100,19 @@ def _replace_columns(view: View, syntax: Any) -> Iterator[str]:
 
 def _related_columns(view: View, name: str) -> Iterator[Any]:
     for member in view.members.values():
-        if member.is_relation and not member.many and name in view.follow(member).members:
-            yield _column(f"{member.name}.{name}")
+        is_pointer = member.is_relation and not member.many
+        if is_pointer and (found := view.follow(member).members.get(name)) and not found.many:
+            yield column_at(f"{member.name}.{name}")
 
 
 def _periods(view: View, name: str) -> Iterator[Any]:
     for member in view.members.values() if name in PERIODS else ():
         if not member.is_relation and kind_of(member.field) in ("date", "datetime"):
-            arguments = [exp.Literal.string(name), _column(member.name)]
+            arguments = [exp.Literal.string(name), column_at(member.name)]
             yield exp.Anonymous(this="date_trunc", expressions=arguments)
 
 
-def _column(path: str) -> Any:
+def column_at(path: str) -> Any:
     """Quoted only where it would be read as a keyword: small models garble escaped quotes."""
     names = [exp.to_identifier(name, quoted=name.upper() in KEYWORDS) for name in path.split(".")]
     return exp.column(*reversed(names))

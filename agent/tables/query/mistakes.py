@@ -35,7 +35,8 @@ def query_as_meant(
         result = run_query(ctx, catalog, tables, sql, show)
     except ToolFailed as error:
         if mended := mended_query(catalog, tables, sql):
-            raise ToolFailed(mended) from None
+            ctx.follow_up = mended.request
+            raise ToolFailed(str(mended)) from None
         owners = [] if _SELECT.search(sql) else tables_with(catalog, tables, sql)
         if len(owners) != 1:
             advice = " Correct the SQL and call query again." * (ctx.unmatched is None)
@@ -43,7 +44,8 @@ def query_as_meant(
         ctx.unmatched = None
         return _row_instead(ctx, catalog, tables, owners[0], sql)
     if result["rows"] in NOTHING and (mended := mended_query(catalog, tables, sql)):
-        return result | {"note": mended}
+        ctx.follow_up = mended.request
+        return result | {"note": str(mended)}
     return result
 
 

@@ -39,9 +39,10 @@ class Shop:
         self.tools = {tool.name: tool for tool in self.access.equipment.tools}
         self.answers = {}
 
-    def call(self, name, /, attended=True, **arguments):
+    def call(self, name, /, attended=True, question="", **arguments):
         state = CallState(answers=self.answers)
         self.ctx = XiuxianAgentContext(self.request, tool=name, state=state, attended=attended)
+        self.ctx.question = question
         return self.tools[name].invoke(self.ctx, self.tools[name].validate(arguments))
 
     def query(self, sql, **arguments):

@@ -1,0 +1,91 @@
+"""Gives a draft the conditions that its question states."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from sqlglot import exp
+
+from agent.tables.query.kinds import now, read_period
+from agent.tables.query.mending import column_at
+from agent.tables.query.places import has_choice
+from agent.tables.review.draft import Draft
+from agent.tables.review.mentions import Mention
+from agent.tables.review.periods import period_in
+from agent.tables.text import fold
+from agent.tables.views import Member
+
+
+def mend_conditions(draft: Draft) -> list[str]:
+    """Change the draft's WHERE, and return the reason for each change.
+
+    A condition that the question neither states nor contradicts stays: it may come from an earlier
+    message, or be a translation.
+    """
+    reasons = [*_drop_misplaced(draft), *_add_mentioned(draft), *_set_period(draft)]
+    draft.syntax.set("where", exp.Where(this=exp.and_(*draft.tests)) if draft.tests else None)
+    return reasons
+
+
+def _drop_misplaced(draft: Draft) -> Iterator[str]:
+    for test in list(draft.tests):
+        if value := _text_compared(test):
+            path, member = draft.resolve(test.this)
+            if _is_misplaced(draft.mentions, value, path, member):
+                draft.tests.remove(test)
+                yield f"The question does not ask for {path} = '{value}'."
+
+
+def _is_misplaced(mentions: list[Mention], value: str, path: str, member: Member | None) -> bool:
+    is_own = member is not None and not member.is_relation
+    choices = member.field.flatchoices if member and is_own else []
+    value = next((str(label) for key, label in choices if str(key) == value), value)
+    same = [m for m in mentions if fold(value) in map(fold, (m.words, *m.values.values()))]
+    if any(path in mention.values for mention in same):
+        return False
+    rivals = [mention for mention in mentions if mention.path == path]
+    if member and choices:
+        return len(rivals) == 1 or (bool(same) and not has_choice(member, value))
+    if is_own:
+        return False  # free text can hold anything
+    # A Chinese name has no space after it, so the next word may have been taken for part of it.
+    is_overlong = any(value == name.words + after.words for name in rivals for after in mentions)
+    return is_overlong or any(mention.path for mention in same)
+
+
+def _add_mentioned(draft: Draft) -> Iterator[str]:
+    groups = draft.syntax.expressions if draft.syntax.args.get("group") else []
+    tested = draft.paths(*draft.tests, *groups)
+    texts = [fold(value.name) for test in draft.tests for value in test.find_all(exp.Literal)]
+    meant = {(m.path, m.values[m.path]): m for m in draft.mentions if m.path}
+    uses = Counter(path for path, _value in meant)
+    for (path, value), mention in meant.items():
+        is_quoted = any(fold(mention.words) in text for text in texts)
+        if uses[path] == 1 and not is_quoted and not tested & mention.values.keys():
+            draft.tests.append(column_at(path).eq(value))
+            yield f"The question says “{mention.words}”."
+
+
+def _set_period(draft: Draft) -> Iterator[str]:
+    dates, period = draft.own("date", "datetime"), period_in(draft.question, now().date())
+    if not period or len(dates) != 1:
+        return
+    if any(period.words in mention.words.lower() for mention in draft.mentions):
+        return  # such as a customer called April
+    tests = [
+        test
+        for test in draft.tests
+        if any(draft.holds(column, "date", "datetime") for column in test.find_all(exp.Column))
+    ]
+    # A range or a function is trusted.
+    given = [read_period(_text_compared(test)) for test in tests]
+    if None not in given and read_period(period.value) not in given:
+        draft.tests = [test for test in draft.tests if test not in tests]
+        draft.tests.append(column_at(dates[0]).eq(period.value))
+        yield f"The question says “{period.words}”."
+
+
+def _text_compared(test: Any) -> str:
+    """The text in `column = 'text'`, and for any other condition none."""
+    is_plain = isinstance(test, exp.EQ) and isinstance(test.this, exp.Column)
+    return str(test.expression.name) if is_plain and test.expression.is_string else ""
