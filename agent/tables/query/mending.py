@@ -1,4 +1,4 @@
-"""The SELECT that a failed one probably meant. It is offered to the model, and never run."""
+"""The SELECT that a failed one probably meant."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from pydantic_ai import ToolFailed
-from sqlglot import exp
+from sqlglot import ErrorLevel, exp
 
 from agent.tables.catalog import Catalog
 from agent.tables.field_kinds import kind_of
@@ -32,7 +32,12 @@ class Suggestion:
     @classmethod
     def of(cls, reasons: Iterable[str], syntax: Any) -> "Suggestion":
         """From a syntax tree."""
-        sql = syntax.sql(Lenient, normalize_functions="lower", comments=False)
+        sql = syntax.sql(
+            Lenient,
+            normalize_functions="lower",
+            comments=False,
+            unsupported_level=ErrorLevel.IGNORE,
+        )
         return cls(" ".join(dict.fromkeys(reasons)), sql)
 
     @property
@@ -67,6 +72,25 @@ def mended_query(catalog: Catalog, tables: Sequence[Table], sql: str) -> Suggest
     return Suggestion.of(reasons, read[1]) if reasons else None
 
 
+def with_paths(catalog: Catalog, tables: Sequence[Table], sql: str) -> str | None:
+    """The SELECT with `customer.city` for `city`, if it has columns that only one relation has."""
+    if not (read := plain_select(catalog, tables, sql)) or not add_paths(*read):
+        return None
+    spelled = Suggestion.of([], read[1]).sql
+    # Writing a tree out drops the parts that are not supported, and those must be refused.
+    again = plain_select(catalog, tables, spelled)
+    return spelled if again and again[1] == read[1] else None
+
+
+def add_paths(view: View, syntax: Any) -> bool:
+    """Spell those columns out in a syntax tree. Returns whether there were any."""
+    found = [(c, list(_related_columns(view, c.name.lower()))) for c in _unknown(view, syntax)]
+    certain = [(column, meant[0]) for column, meant in found if len(meant) == 1]
+    for column, path in certain:
+        column.replace(path)
+    return bool(certain)
+
+
 def _move_values(view: View, syntax: Any) -> Iterator[str]:
     """Compare each value with the only column that can hold it."""
     for test in list(islice(syntax.find_all(exp.EQ), MAX_VALUES_SOUGHT)):
@@ -85,17 +109,20 @@ def _move_values(view: View, syntax: Any) -> Iterator[str]:
 
 def _replace_columns(view: View, syntax: Any) -> Iterator[str]:
     """Spell out the columns that the table lacks."""
-    aliases = {alias.alias.lower() for alias in syntax.find_all(exp.Alias)}
-    for column in list(syntax.find_all(exp.Column)):
+    for column in _unknown(view, syntax):
         name = column.name.lower()
-        if column.table or name in ("id", *aliases) or find_member(view, name):
-            continue
         # `month = 3` and `month = '2026-03'` would need different functions.
         is_compared = isinstance(column.parent, exp.Predicate)
         meant = [*_related_columns(view, name), *([] if is_compared else _periods(view, name))]
         if len(meant) == 1:
             column.replace(meant[0])
             yield f"Did you mean {written(meant[0])}?"
+
+
+def _unknown(view: View, syntax: Any) -> list[Any]:
+    known = {"id", *(alias.alias.lower() for alias in syntax.find_all(exp.Alias))}
+    bare = (column for column in syntax.find_all(exp.Column) if not column.table)
+    return [c for c in bare if c.name.lower() not in known and not find_member(view, c.name)]
 
 
 def _related_columns(view: View, name: str) -> Iterator[Any]:

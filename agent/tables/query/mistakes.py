@@ -1,7 +1,7 @@
 """Calls that were meant for another tool or another table, where only one reading fits.
 
-Small models seldom try again after an error, so they get what they meant, and are told so. A figure
-is never guessed: they are asked to send the mended query themselves.
+Small models seldom try again after an error, so they get what they meant, and are told so. Where a
+query's meaning would change, they are asked to send the mended one themselves.
 """
 
 import re
@@ -12,7 +12,7 @@ from pydantic_ai import ToolFailed
 
 from agent.tables.catalog import Catalog
 from agent.tables.field_kinds import kind_of
-from agent.tables.query.mending import mended_query
+from agent.tables.query.mending import mended_query, with_paths
 from agent.tables.query.parser import Lenient, parse_condition
 from agent.tables.query.paths import find_member
 from agent.tables.query.places import MAX_TABLES_SEARCHED, columns_holding, tables_with
@@ -34,6 +34,8 @@ def query_as_meant(
     try:
         result = run_query(ctx, catalog, tables, sql, show)
     except ToolFailed as error:
+        if spelled := with_paths(catalog, tables, sql):
+            return query_as_meant(ctx, catalog, tables, spelled, show) | {"instead": spelled}
         if mended := mended_query(catalog, tables, sql):
             ctx.follow_up = mended.request
             raise ToolFailed(str(mended)) from None

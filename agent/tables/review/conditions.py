@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 from sqlglot import exp
@@ -67,11 +68,9 @@ def _add_mentioned(draft: Draft) -> Iterator[str]:
 
 
 def _set_period(draft: Draft) -> Iterator[str]:
-    dates, period = draft.own("date", "datetime"), period_in(draft.question, now().date())
+    dates, period = draft.own("date", "datetime"), period_in(draft.rest, now().date())
     if not period or len(dates) != 1:
         return
-    if any(period.words in mention.words.lower() for mention in draft.mentions):
-        return  # such as a customer called April
     tests = [
         test
         for test in draft.tests
@@ -79,9 +78,11 @@ def _set_period(draft: Draft) -> Iterator[str]:
     ]
     # A range or a function is trusted.
     given = [read_period(_text_compared(test)) for test in tests]
-    if None not in given and read_period(period.value) not in given:
+    if None not in given and (period.start, period.end) not in given:
         draft.tests = [test for test in draft.tests if test not in tests]
-        draft.tests.append(column_at(dates[0]).eq(period.value))
+        column, days = column_at(dates[0]), (period.start, period.end - timedelta(1))
+        whole = column.eq(period.value) if period.value else column.between(*map(str, days))
+        draft.tests.append(whole)
         yield f"The question says “{period.words}”."
 
 

@@ -8,23 +8,27 @@ from sqlglot import exp
 from agent.tables.field_kinds import kind_of
 from agent.tables.query.parser import unwrap
 from agent.tables.query.paths import find_member, path_of
-from agent.tables.review.mentions import mentions_in, pointers
+from agent.tables.review.mentions import Names, mentions_in, pointers
 from agent.tables.views import Member, View
 
 
 class Draft:
     """`syntax` is a SELECT over `view`, and `tests` are what its WHERE joins by AND."""
 
-    def __init__(self, view: View, syntax: Any, question: str) -> None:
-        self.view, self.syntax, self.question = view, syntax, question
-        self.mentions = mentions_in(question, view)
+    def __init__(self, view: View, syntax: Any, question: str, names: Names) -> None:
+        self.view, self.syntax = view, syntax
+        self.mentions = mentions_in(question, view, names)
+        # Without its values, so that a customer called April is no month.
+        self.rest = question
+        for mention in (mention for mention in self.mentions if mention.values):
+            self.rest = self.rest.replace(mention.words, "…")
         where = syntax.args.get("where")
         whole = [unwrap(where.this)] if where else []
         self.tests = list(whole[0].flatten()) if whole and isinstance(whole[0], exp.And) else whole
 
     def asks(self, words: re.Pattern[str]) -> bool:
         """Whether the question has some of these words."""
-        return bool(words.search(self.question))
+        return bool(words.search(self.rest))
 
     def paths(self, *nodes: Any) -> set[str]:
         """The paths of all the columns in some pieces of SQL."""

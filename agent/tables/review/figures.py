@@ -20,7 +20,7 @@ def mend_figures(draft: Draft) -> list[str]:
 
 def _group(draft: Draft) -> Iterator[str]:
     """A figure for each value of a column, as in "sales by region" or "which region sold most"."""
-    syntax, keys = draft.syntax, _keys_asked_for(draft)
+    syntax, keys = draft.syntax, groups_asked_for(draft)
     if len(keys) != 1 or keys[0] in draft.paths(*draft.tests):
         return
     selected = [column.unalias() for column in syntax.expressions]
@@ -35,10 +35,13 @@ def _group(draft: Draft) -> Iterator[str]:
     figures = figures or [_figure(draft, number) for number in numbers]
     if len(figures) == 1 and len(selected) <= 2:
         _set_groups(syntax, keys[0], figures[0])
+        if draft.asks(wording.EXTREME) and not syntax.args.get("order"):
+            syntax.order_by("2" if draft.asks(wording.LEAST) else "2 DESC", copy=False)
+            syntax.limit(1, copy=False)
         yield f"The question asks for a figure for each {keys[0]}."
 
 
-def _keys_asked_for(draft: Draft) -> list[str]:
+def groups_asked_for(draft: Draft) -> list[str]:
     """The choice columns and the relations that the question groups by, the nearest only."""
     near = [(f"{member.name}.", target) for member, target in pointers(draft.view)]
     for views in ([("", draft.view)], near):
@@ -47,7 +50,7 @@ def _keys_asked_for(draft: Draft) -> list[str]:
             for prefix, view in views
             for member in view.members.values()
             if (not member.many if member.is_relation else member.field.flatchoices)
-            and wording.groups_by(draft.question, member.title)
+            and wording.groups_by(draft.rest, member.title)
         ]
         if found:
             return found

@@ -24,6 +24,8 @@ MAX_NAME_CHARACTERS = 6
 MAX_NAME_WORDS = 4
 _WORD = re.compile(r"[^\W一-鿿]+(?:[-'’](?!s\b)[^\W一-鿿]+)*")
 Span = tuple[int, int]
+# The names that a question has of each table so far searched, each with its column.
+Names = dict[View, list[tuple[str, str]]]
 
 
 @dataclass
@@ -40,13 +42,13 @@ class Mention:
         return own[0] if len(own) == 1 else None
 
 
-def mentions_in(question: str, view: View) -> list[Mention]:
+def mentions_in(question: str, view: View, names: Names) -> list[Mention]:
     """In the question's order. Of two that overlap, the longer counts.
 
     A table's or a column's title is a mention with no values.
     """
     found: dict[Span, dict[str, str]] = defaultdict(dict)
-    for path, value, pattern in _sought(question, view):
+    for path, value, pattern in _sought(question, view, names):
         for match in pattern.finditer(question):
             found[match.span()] |= {path: value} if path else {}
     kept: list[Span] = []
@@ -63,7 +65,7 @@ def pointers(view: View) -> Iterator[tuple[Member, View]]:
             yield member, target
 
 
-def _sought(question: str, view: View) -> Iterator[tuple[str, str, re.Pattern[str]]]:
+def _sought(question: str, view: View, names: Names) -> Iterator[tuple[str, str, re.Pattern[str]]]:
     """Each path with a value that it can hold, and what matches the words for that value."""
     views = [("", view), *((f"{member.name}.", target) for member, target in pointers(view))]
     ways: dict[View, list[str]] = defaultdict(list, {view: [""]})
@@ -76,7 +78,9 @@ def _sought(question: str, view: View) -> Iterator[tuple[str, str, re.Pattern[st
         for member, target in pointers(near):
             ways[target].append(prefix + member.name)
     for target, paths in list(ways.items())[:MAX_TABLES_SEARCHED]:
-        for column, name in _names_in(question, target):
+        if target not in names:
+            names[target] = _names_in(question, target)
+        for column, name in names[target]:
             yield from ((path or column, name, term(name)) for path in paths)
 
 
@@ -94,7 +98,7 @@ def _choices(member: Member) -> Iterator[tuple[str, re.Pattern[str]]]:
 
 
 def _names_in(question: str, view: View) -> list[tuple[str, str]]:
-    """Each name with its column. It takes one query, which an index on the names can serve."""
+    """It takes one query, which an index on the names can serve."""
     columns = [
         name
         for name, member in view.members.items()

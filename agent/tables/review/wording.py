@@ -9,20 +9,28 @@ def _words(english: str, chinese: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{english})(?![a-z])|{chinese}", re.IGNORECASE)
 
 
-# With one of these, a value in the question need not be a condition of the query.
+# With one of these, a value in the question need not be a condition of the query: a negation, a
+# comparison, a second question, or a change for which rows are first read.
 ROUNDABOUT = _words(
     r"not?|\w+n['’]t|never|except|excluding|without|besides|others?|or|than|vs|versus|compared?"
-    r"|same|share|ratio|percent\w*|if|why",
-    "[不没未非除或比占%]|其他|其余|以外|之外|相同|一样|如果|为什么",
+    r"|same|share|ratio|percent\w*|if|why"
+    r"|set|change|move|mark|transfer|update|rename|add(?! up)|create|delete|remove|cancel",
+    r"[不没未非除或比占%]|其他|其余|以外|之外|相同|一样|如果|为什么|[?？;；]\s*\w"
+    r"|[改调删换]|[转移][到去给]|设[为成置]|标记|添加|新[增建]",
 )
-HOW_MANY = _words("how many|number of|count|headcount", "多少|几[个位名人]|人数|数量")
+HOW_MANY = _words("how many|number of|count|headcount", "多少|几[个位名人座条笔种]|人数|数量")
 HOW_MUCH = _words("how much|how many|total|sum|altogether", "多少|[一总]共|合计|总")
 AVERAGE = _words("average|mean", "平均")
-EXTREME = _words(r"most|least|\w{3,}est|max\w*|min|minimum|top", "最")
+EXTREME = _words(
+    r"most|(?:lea|fewe|highe|lowe|large|bigge|smalle|riche|be)st|max\w*|min|minimum|top", "最(?!近)"
+)
+LEAST = _words("least|fewest|lowest|smallest", "最[少低小]")
 EACH = _words("each|every|per|by", "[每各按]|分别")
-ONE_ROW = _words("single|individual|largest|biggest|smallest|once", "[笔条]|[单一]次")
+ONE_ROW = _words(
+    r"single|individual|once|(?:largest|biggest|smallest)(?! \w+ers?\b)", "[笔条]|[单一]次"
+)
 WHO = _words("who", "谁")
-WHICH = _words("who|which|list|members|everyone|names", "谁|哪些|名单|列出|成员")
+WHICH = _words("who|which|list|members|everyone|names", "谁|哪|什么人|名单|列出|成员")
 
 # A question seldom has the label itself for money that comes in or goes out.
 SYNONYMS = [
@@ -35,6 +43,8 @@ SYNONYMS = [
 
 def term(label: str) -> re.Pattern[str]:
     """Matches a label or a title, in English with any common ending."""
+    if CHINESE.fullmatch(label):
+        return re.compile(label)
     stem = re.sub(r"(?<=\w{4})(?:ing|ed|s)$", "", label)
     return re.compile(rf"(?<![a-z]){re.escape(stem)}(?:e?s|ed|ing)?(?![a-z])", re.IGNORECASE)
 

@@ -170,7 +170,7 @@ ADVICE = {
     "SELECT id FROM order WHERE status = Paid": "single quotes",
     "SELECT (SELECT id FROM line WHERE id = quantity AND id > o.id) FROM order o": "one value",
     "SELECT totl FROM order": "Did you mean total?",
-    "SELECT city FROM order": "Did you mean customer.city?",
+    "SELECT city FROM order o JOIN line l ON l.order_id = o.id": "Did you mean customer.city?",
     "SELECT total.x FROM order": "not a relation",
     "SELECT id FROM order WHERE status = 'Canceled'": "Did you mean 'Cancelled'?",
     "SELECT id FROM order WHERE total > 'much'": "needs a number",

@@ -7,7 +7,7 @@ import pytest
 from pydantic_ai import ToolFailed
 
 from tests.agent.query.shop import Shop, table
-from tests.testapp.shop_models import Customer, Order, Product, Region, Tag
+from tests.testapp.shop_models import Customer, Line, Order, Product, Region, Tag
 
 
 def names(result):
@@ -102,7 +102,6 @@ MENDED = {
     f"{COUNT} WHERE customer = 'Shipped'": f"{COUNT} WHERE status = 'Shipped'",
     f"{COUNT} WHERE status = 'Ann'": f"{COUNT} WHERE customer = 'Ann'",
     f"{COUNT} WHERE customer = 'North'": f"{COUNT} WHERE customer.region = 'North'",
-    f"{COUNT} WHERE city = 'Zürich'": f"{COUNT} WHERE customer.city = 'Zürich'",
     "SELECT id FROM customer WHERE region = 'Ann'": "SELECT id FROM customer WHERE name = 'Ann'",
     "SELECT sum(quantity) FROM line WHERE product = 'Paid'": (
         """SELECT sum(quantity) FROM line WHERE "order".status = 'Paid'"""
@@ -115,6 +114,20 @@ def test_a_wrong_column_gets_the_mended_query_but_no_figure(shop, wrong, right):
     with pytest.raises(ToolFailed) as refusal:
         shop.query(wrong)
     assert shop.rows(offered(refusal.value.message)) == shop.rows(right)
+
+
+def test_a_column_that_only_one_relation_has_is_read_there(shop):
+    assert shop.rows("SELECT COUNT(*) FROM order WHERE city = 'Zürich'") == [[2]]
+
+
+def test_such_a_query_still_loses_no_part_that_is_not_understood(shop):
+    with pytest.raises(ToolFailed):
+        shop.query("SELECT city FROM order FOR UPDATE")
+
+
+def test_a_column_that_two_relations_have_is_not_guessed(shop):
+    with pytest.raises(ToolFailed, match="has no column name"):
+        Shop(table(Line, search=[]), table(Order), table(Product)).query("SELECT name FROM line")
 
 
 def test_a_period_is_spelled_out_over_the_only_date(shop):

@@ -61,6 +61,9 @@ OFFERS = [
     ("How much did we sell?", "SELECT total FROM order", SUM),
     ("The average sale?", "SELECT total FROM order", "SELECT avg(total) FROM order"),
     ("Top 3 customers", "SELECT customer, total FROM order ORDER BY total DESC LIMIT 3", TOP),
+    ("Sales in Q1 2025", SUM, f"{SUM} WHERE placed BETWEEN '2025-01-01' AND '2025-03-31'"),
+    ("Top 3 customers", "SELECT name FROM customer ORDER BY total DESC LIMIT 3", TOP),
+    ("Which customer bought most?", SUM, TOP.replace("3", "1")),
     ("Orders by status", COUNT, "SELECT status, count(*) FROM order GROUP BY 1"),
     ("Sales per region", SUM, "SELECT customer.region, sum(total) FROM order GROUP BY 1"),
 ]
@@ -83,6 +86,8 @@ LEFT_ALONE = [
     ("How many are shipped?", "SELECT count(*) FILTER (WHERE status = 's') FROM order"),
     ("How many are paid and shipped?", COUNT),
     ("What share of the orders is Ann's?", COUNT),
+    ("Mark Ann's orders as shipped", OF_ANN),
+    ("How many orders are there? How many has Ann?", COUNT),
     ("除了张三还有多少订单", COUNT),
     ("And the shipped ones?", f"{OF_ANN} AND status = 'Shipped'"),
     ("Sales in March 2025", f"{SUM} WHERE placed >= '2025-03-01' AND placed < '2025-04-01'"),
@@ -90,6 +95,7 @@ LEFT_ALONE = [
     ("How much is A-1?", "SELECT total FROM order WHERE name = 'A-1'"),
     ("The top 3 orders", "SELECT customer, total FROM order ORDER BY total DESC LIMIT 3"),
     ("Top 3 customers", TOP),
+    ("Sales by region", "SELECT region, sum(total) FROM order GROUP BY 1"),
     ("List the orders by status", "SELECT name, total FROM order ORDER BY status"),
     ("Orders by status", "SELECT status, count(*) AS n FROM order GROUP BY status ORDER BY n"),
 ]
@@ -112,6 +118,21 @@ def test_a_hidden_rows_name_is_not_recognised(offer):
 def test_the_longer_of_two_names_counts(offer):
     Customer.objects.create(id=9, name="张三丰")
     assert offer("张三丰有多少订单", COUNT) == f"{COUNT} WHERE customer = '张三丰'"
+
+
+def test_a_name_is_no_period(offer):
+    Customer.objects.create(id=9, name="April")
+    assert offer("Orders of April in 2025", COUNT).endswith("'April' AND placed = '2025'")
+
+
+def test_a_name_is_no_negation(offer):
+    Customer.objects.create(id=9, name="周不疑")
+    assert offer("周不疑有多少订单", COUNT) == f"{COUNT} WHERE customer = '周不疑'"
+
+
+def test_a_name_that_took_in_the_next_word_is_cut(offer):
+    better = offer("张三Paid有多少", f"{COUNT} WHERE customer = '张三Paid'")
+    assert better == f"{COUNT} WHERE customer = '张三' AND status = 'Paid'"
 
 
 def test_a_value_that_no_row_has_is_never_dropped(offer):
@@ -146,8 +167,13 @@ def test_a_list_or_a_count_is_offered_for_a_row_with_only_a_name(shop, question,
     assert desk.ctx.follow_up.partition("sql: ")[2] == better
 
 
+def test_a_look_up_of_something_that_nobody_named_gets_a_query(offer):
+    better = offer("How many tags are there?", tool="find_tag", query="Asia/Shanghai")
+    assert better == "SELECT count(*) FROM tag"
+
+
 def test_a_name_that_is_not_there_gets_no_other_query(offer):
-    assert not offer("How many customers are called Zed?", tool="find_customer", query="Zed")
+    assert not offer("How many orders has Zedd Low?", tool="find_customer", query="Zed Low")
 
 
 def test_a_held_query_shows_no_figure(turn):
@@ -209,7 +235,13 @@ PERIODS = {
     "1月到3月": None,
     "最近3个月": None,
     "上上个月": None,
-    "今年上半年": None,
+    "今年上半年": "2026-01-01 2026-07-01",
+    "去年第三季度": "2025-07-01 2025-10-01",
+    "sales in Q4": "2025-10-01 2026-01-01",
+    "last quarter": "2025-10-01 2026-01-01",
+    "上周": "2026-02-02 2026-02-09",
+    "上周三": None,
+    "in the last 7 days": "2026-02-04 2026-02-11",
     "in the last month": None,
     "this month and last month": None,
 }
@@ -218,4 +250,4 @@ PERIODS = {
 @pytest.mark.parametrize(("question", "value"), PERIODS.items())
 def test_a_period_is_read_only_if_it_is_certain(question, value):
     period = period_in(question, date(2026, 2, 10))
-    assert (period and period.value) == value
+    assert (period and (period.value or f"{period.start} {period.end}")) == value
