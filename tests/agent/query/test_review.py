@@ -7,7 +7,7 @@ import pytest
 from django.contrib.auth.models import User
 from pydantic_ai import ToolFailed
 
-from agent import Assistant
+from agent import Assistant, SubAgent
 from agent.tables.review.periods import period_in
 from agent.testing import Chat, ScriptedModel, call
 from tests.agent.query.shop import FIELDS, Shop, table
@@ -212,6 +212,14 @@ def test_a_call_after_one_that_worked_is_run(turn):
     script = call("query", sql=OF_ANN), call("query", sql=COUNT), "Two of six."
     reply, _model = turn("How many orders has Ann?", *script)
     assert len(reply.tables) == 2
+
+
+def test_a_sub_agents_query_is_run(shop):
+    helper = SubAgent("helper", description="counts", instructions="Count.", tools=tables())
+    task = call("dispatch_sub_agent", agent_type="helper", task="How many orders has Ann?")
+    model = ScriptedModel(task, call("query", sql=COUNT), "Six.", "Six.")
+    reply = Chat(Assistant(sub_agents=[helper]), User.objects.create_user("a"), model).send("Go")
+    assert [step.status for step in reply.steps[0].sub_steps] == ["done"]
 
 
 PERIODS = {
