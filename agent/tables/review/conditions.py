@@ -59,10 +59,13 @@ def _add_mentioned(draft: Draft) -> Iterator[str]:
     tested = draft.paths(*draft.tests, *groups)
     texts = [fold(value.name) for test in draft.tests for value in test.find_all(exp.Literal)]
     meant = {(m.path, m.values[m.path]): m for m in draft.mentions if m.path}
+    # Words such as "the one in Paris" have served to pick a row that now goes by its id.
+    picked = draft.paths(*(test for test in draft.tests if _text_compared(test).startswith("id:")))
     uses = Counter(path for path, _value in meant)
     for (path, value), mention in meant.items():
         is_quoted = any(fold(mention.words) in text for text in texts)
-        if uses[path] == 1 and not is_quoted and not tested & mention.values.keys():
+        is_met = is_quoted or tested & mention.values.keys() or path.split(".")[0] in picked
+        if uses[path] == 1 and not is_met:
             draft.tests.append(column_at(path).eq(value))
             yield f"The question says “{mention.words}”."
 

@@ -88,6 +88,7 @@ LEFT_ALONE = [
     ("What share of the orders is Ann's?", COUNT),
     ("Mark Ann's orders as shipped", OF_ANN),
     ("How many orders are there? How many has Ann?", COUNT),
+    ("The one in North", f"{COUNT} WHERE customer = 'id:1'"),
     ("除了张三还有多少订单", COUNT),
     ("And the shipped ones?", f"{OF_ANN} AND status = 'Shipped'"),
     ("Sales in March 2025", f"{SUM} WHERE placed >= '2025-03-01' AND placed < '2025-04-01'"),
