@@ -40,7 +40,7 @@ from agent.tools.output import as_output, clipped
 logger = logging.getLogger(__name__)
 
 MAX_REPEATED_FAILURES = 3
-MAX_REVIEWED = 2
+MAX_COMPARED_CALLS = 2
 
 
 class LoopTool(BuiltInTool):
@@ -88,14 +88,17 @@ class Calls:
         self.follow_up = ""
 
     async def run(self, calls: list[ToolCallPart], question: str = "") -> Pause | None:
-        """Make a response's calls side by side. Returns those that wait for the user."""
+        """Make a response's calls side by side. Returns those that wait for the user.
+
+        With a `question`, an early call that seems to miss it may be held back.
+        """
         self.follow_up = ""
         self._started += len(calls)
         if self._started > self._max_steps:
             raise errors.TurnFailed(errors.too_many_steps())
         choice = self._caller.typed_choice
         states = [CallState(answers=choice.answers_for(call.tool_name)) for call in calls]
-        perform = partial(self._perform, question=question if self._may_review(calls) else "")
+        perform = partial(self._perform, question=question if self._may_compare(calls) else "")
         pauses = await asyncio.gather(*map(perform, calls, states))
         if max(self._failures.values(), default=0) >= MAX_REPEATED_FAILURES:
             raise errors.TurnFailed(errors.too_many_steps(), "The model repeats a failed call.")
@@ -106,9 +109,9 @@ class Calls:
         self._started += len(calls)
         return _together([await self._perform(call, states[call.tool_call_id]) for call in calls])
 
-    def _may_review(self, calls: list[ToolCallPart]) -> bool:
+    def _may_compare(self, calls: list[ToolCallPart]) -> bool:
         """Whether it is a lone call, is not insisted on, and has only failures before it."""
-        is_early = self._started == self._failures.total() + 1 <= MAX_REVIEWED
+        is_early = self._started == self._failures.total() + 1 <= MAX_COMPARED_CALLS
         return is_early and self._answer is not None and _signature(calls[0]) not in self._failures
 
     async def _perform(

@@ -52,8 +52,9 @@ class Loop:
 
     async def run(self) -> Pause | None:
         """Returns the calls that wait for the user, if any do. Raises TurnFailed."""
+        question = self.history.question if self.provider.gets_hints else ""
         while (response := await self._respond()).tool_calls:
-            if pause := await self.calls.run(response.tool_calls, self.history.question):
+            if pause := await self.calls.run(response.tool_calls, question):
                 return pause
         return None
 

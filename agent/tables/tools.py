@@ -130,16 +130,16 @@ class _Tables:
         sql: str,
         show: Literal["table", "bar", "line", "none"] = "table",
     ) -> Any:
-        from agent.tables.review.calls import reviewed_query
+        from agent.tables.hints.calls import query_or_hint
 
-        return reviewed_query(ctx, self.catalog, self.tables, sql, show)
+        return query_or_hint(ctx, self.catalog, self.tables, sql, show)
 
     def find(self, ctx: XiuxianAgentContext, table: Name, query: Sought, where: Where = "") -> Any:
+        from agent.tables.hints.calls import find_or_hint
         from agent.tables.query.paths import find_table
-        from agent.tables.review.calls import reviewed_find
 
         found = find_table(self.tables, table)
-        return reviewed_find(ctx, self.catalog, self.tables, found, query, where)
+        return find_or_hint(ctx, self.catalog, self.tables, found, query, where)
 
 
 class _OneTable:

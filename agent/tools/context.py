@@ -15,8 +15,6 @@ MAX_ID_LENGTH = 200
 MAX_NOTICES = 200
 MAX_NOTICE_LENGTH = 500
 MAX_TABLES = 20
-# How the result of a call begins that was not run because it seemed to miss the question.
-HELD_BACK = "Held back; if this call was right, send it again."
 
 
 def row_key(row: Model) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 from pydantic_ai.messages import ModelMessage, ModelResponse, ToolCallPart, ToolReturnPart
 
 from agent.runtime.prompt import NOTE_END, NOTE_START, user_prompt
-from agent.tools.context import HELD_BACK
 from chatproject.sect.rules.page import Page, is_many
 
 Call = tuple[str, dict[str, Any]]
@@ -44,8 +43,6 @@ class Memory:
             self.names |= {f"id:{id}": text.split()[0] for id, text in self.offered().items()}
 
     def _note_prompt(self, prompt: str) -> None:
-        if prompt.startswith(NOTE_START.lstrip()) and self.results:
-            return  # advice on a call, which the user did not write
         if notes := NOTE.findall(prompt):  # a click has none
             before, self.page = self.page, Page.read(notes[-1])
             if self.page and self.page != before and not is_many(self.page.rows):
@@ -79,11 +76,6 @@ class Memory:
     def output(self, call: ToolCallPart) -> str:
         """What the call gave."""
         return str(self.results[call.tool_call_id].content)
-
-    def held_back(self) -> list[Call]:
-        """The calls that the server doubted. The rules stand by them."""
-        held = (call for call in self.calls if self.output(call).startswith(HELD_BACK))
-        return [(call.tool_name, call.args_as_dict()) for call in held]
 
     def not_run(self) -> list[ToolCallPart]:
         """The calls that waited on cards when the user typed instead; the asking one first."""

@@ -58,10 +58,6 @@ def _respond(memory: Memory, info: AgentInfo) -> Response:
     intents = understand(memory.said[-1]) if memory.said else []
     if PLANNING in instructions:
         return _plan(intents)
-    if not memory.has_new_message and (held := memory.held_back()):
-        return Response(
-            _("By my rules, this calls for: %(calls)s") % {"calls": held[0][0]}, "", held
-        )
     waiting, done = memory.not_run(), [(r.tool_name, r.outcome) for r in memory.results.values()]
     is_found = not memory.has_new_message and done == [("find_cultivator", "success")]
     if is_found and [intent.kind for intent in intents] == ["transfer"]:

@@ -40,7 +40,7 @@ GUESSES = [
     total("customer = 'id:3'"),
     total("customer_id IN (1, 3)"),
     total("customer.name = '张三' AND customer.id = 3"),
-    call("query", sql="SELECT credit FROM customer WHERE id = 3", show="none"),
+    call("query", sql="SELECT credit FROM customer WHERE id = 3"),
     call("change", sql="UPDATE customer SET city = 'Rome' WHERE id = 3"),
     call("change", sql="UPDATE order SET customer_id = 3 WHERE id = 1"),
     call("change", sql="UPDATE order SET customer = 'id:3' WHERE id = 1"),

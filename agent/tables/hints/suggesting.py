@@ -7,14 +7,14 @@ from typing import Any
 from sqlglot import exp
 
 from agent.tables.catalog import Catalog
+from agent.tables.hints import wording
+from agent.tables.hints.conditions import mend_conditions
+from agent.tables.hints.draft import Draft
+from agent.tables.hints.figures import groups_asked_for, mend_figures
+from agent.tables.hints.mentions import Names, pointers
 from agent.tables.query.mending import Suggestion, column_at
 from agent.tables.query.paths import find_member
 from agent.tables.query.places import MAX_TABLES_SEARCHED
-from agent.tables.review import wording
-from agent.tables.review.conditions import mend_conditions
-from agent.tables.review.draft import Draft
-from agent.tables.review.figures import groups_asked_for, mend_figures
-from agent.tables.review.mentions import Names, pointers
 from agent.tables.table import Table
 from agent.tables.views import View
 

@@ -11,26 +11,27 @@ from rapidfuzz import fuzz
 from sqlglot import exp
 
 from agent.tables.catalog import Catalog
+from agent.tables.hints import wording
+from agent.tables.hints.draft import Draft
+from agent.tables.hints.suggesting import mend, query_for, ranking_of_related
 from agent.tables.query.mending import Suggestion, add_paths, plain_select
 from agent.tables.query.mistakes import find_as_meant, query_as_meant
 from agent.tables.query.results import Show
-from agent.tables.review import wording
-from agent.tables.review.draft import Draft
-from agent.tables.review.suggesting import mend, query_for, ranking_of_related
 from agent.tables.table import Table
-from agent.tools.context import HELD_BACK, XiuxianAgentContext
+from agent.tools.context import XiuxianAgentContext
 
+HELD_BACK = "Held back; if this call was right, send it again."
 MAX_QUESTION_LENGTH = 200
 MIN_LIKENESS = 60
 INTRICATE = (exp.Or, exp.Not, exp.Case, exp.Filter, exp.Having, exp.TableAlias, exp.Dot)
 
 
-def reviewed_query(
+def query_or_hint(
     ctx: XiuxianAgentContext, catalog: Catalog, tables: Sequence[Table], sql: str, show: Show
 ) -> dict[str, Any]:
     """The query's result, unless it leaves out some of the question."""
-    is_reviewed = show != "none" and _is_brief(ctx.question)
-    read = plain_select(catalog, tables, sql) if is_reviewed else None
+    is_compared = show != "none" and _is_brief(ctx.question)
+    read = plain_select(catalog, tables, sql) if is_compared else None
     if read and not read[1].find(*INTRICATE):
         add_paths(*read)
         draft = Draft(*(ranking_of_related(*read) or read), ctx.question, {})
@@ -39,7 +40,7 @@ def reviewed_query(
     return query_as_meant(ctx, catalog, tables, sql, show)
 
 
-def reviewed_find(
+def find_or_hint(
     ctx: XiuxianAgentContext,
     catalog: Catalog,
     tables: Sequence[Table],

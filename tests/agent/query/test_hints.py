@@ -8,8 +8,10 @@ from django.contrib.auth.models import User
 from pydantic_ai import ToolFailed
 
 from agent import Assistant, SubAgent
-from agent.tables.review.periods import period_in
+from agent.providers import Provider
+from agent.tables.hints.periods import period_in
 from agent.testing import Chat, ScriptedModel, call
+from conversations import conf
 from tests.agent.query.shop import FIELDS, Shop, table
 from tests.testapp.shop_models import Customer, Order, Region
 
@@ -21,6 +23,12 @@ OF_ANN = f"{COUNT} WHERE customer = 'Ann'"
 def tables():
     orders = table(Order, fields=["name", "customer", "status", "total", "placed"])
     return [orders, *(table(model) for model in FIELDS if model is not Order)]
+
+
+def small(model):
+    provider = Provider(model)
+    provider.gets_hints = True
+    return provider
 
 
 @pytest.fixture
@@ -38,9 +46,9 @@ def offer(shop):
 
 @pytest.fixture
 def turn(shop):
-    def run(question, *script):
+    def run(question, *script, wrap=small):
         model = ScriptedModel(*script)
-        chat = Chat(Assistant(tools=tables()), User.objects.create_user("reader"), model)
+        chat = Chat(Assistant(tools=tables()), User.objects.create_user("reader"), wrap(model))
         return chat.send(question), model
 
     return run
@@ -96,6 +104,8 @@ LEFT_ALONE = [
     ("How much is A-1?", "SELECT total FROM order WHERE name = 'A-1'"),
     ("The top 3 orders", "SELECT customer, total FROM order ORDER BY total DESC LIMIT 3"),
     ("Top 3 customers", TOP),
+    ("How many orders shipped since May?", f"{COUNT} WHERE placed >= '2025-05-01'"),
+    ("How many have a paid total under 20?", f"{COUNT} WHERE total < 20"),
     ("Sales by region", "SELECT region, sum(total) FROM order GROUP BY 1"),
     ("List the orders by status", "SELECT name, total FROM order ORDER BY status"),
     ("Orders by status", "SELECT status, count(*) AS n FROM order GROUP BY status ORDER BY n"),
@@ -175,6 +185,34 @@ def test_a_look_up_of_something_that_nobody_named_gets_a_query(offer):
 
 def test_a_name_that_is_not_there_gets_no_other_query(offer):
     assert not offer("How many orders has Zedd Low?", tool="find_customer", query="Zed Low")
+
+
+def test_a_look_up_of_a_value_is_no_count(offer):
+    assert not offer("Ann的电话是多少", tool="find_customer", query="Ann")
+
+
+def test_a_choices_key_is_recognised_in_any_case(offer):
+    assert not offer("How many are shipped?", f"{COUNT} WHERE status = 'S'")
+
+
+def test_other_models_get_no_hints(turn):
+    reply, _model = turn("How many orders has Ann?", call("query", sql=COUNT), "6", wrap=Provider)
+    assert [step.status for step in reply.steps] == ["done"]
+
+
+@pytest.mark.parametrize(
+    ("model", "setting", "gets_hints"),
+    [
+        ("llamacpp:granite", {}, True),
+        ("ollama:qwen3", {}, True),
+        ("ollama:qwen3", {"QUERY_HINTS": "false"}, False),
+        ("vllm:qwen3", {}, False),
+        ("vllm:qwen3", {"QUERY_HINTS": "true"}, True),
+    ],
+)
+def test_hints_are_for_the_servers_of_small_models(settings, model, setting, gets_hints):
+    settings.XIUXIAN_CHAT = {"MODEL": model, **setting}
+    assert conf.provider().gets_hints is gets_hints
 
 
 def test_a_held_query_shows_no_figure(turn):

@@ -5,10 +5,10 @@ from typing import Any
 
 from sqlglot import exp
 
+from agent.tables.hints import wording
+from agent.tables.hints.draft import Draft
+from agent.tables.hints.mentions import pointers
 from agent.tables.query.mending import column_at
-from agent.tables.review import wording
-from agent.tables.review.draft import Draft
-from agent.tables.review.mentions import pointers
 
 AGGREGATES = ("count", "sum", "avg", "min", "max")
 

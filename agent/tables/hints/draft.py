@@ -6,9 +6,9 @@ from typing import Any
 from sqlglot import exp
 
 from agent.tables.field_kinds import kind_of
+from agent.tables.hints.mentions import Names, mentions_in, pointers
 from agent.tables.query.parser import unwrap
 from agent.tables.query.paths import find_member, path_of
-from agent.tables.review.mentions import Names, mentions_in, pointers
 from agent.tables.views import Member, View
 
 
@@ -16,7 +16,7 @@ class Draft:
     """`syntax` is a SELECT over `view`, and `tests` are what its WHERE joins by AND."""
 
     def __init__(self, view: View, syntax: Any, question: str, names: Names) -> None:
-        self.view, self.syntax = view, syntax
+        self.view, self.syntax, self.question = view, syntax, question
         self.mentions = mentions_in(question, view, names)
         # Without its values, so that a customer called April is no month.
         self.rest = question

@@ -12,8 +12,8 @@ from django.db.models import Q
 from pydantic_ai import ToolFailed
 
 from agent.tables.field_kinds import kind_of
+from agent.tables.hints.wording import CHINESE, SYNONYMS, term
 from agent.tables.query.time_limit import time_limit
-from agent.tables.review.wording import CHINESE, SYNONYMS, term
 from agent.tables.views import Member, View
 
 MAX_TABLES_SEARCHED = 5

@@ -1,5 +1,6 @@
 """Gives a draft the conditions that its question states."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
@@ -7,14 +8,16 @@ from typing import Any
 
 from sqlglot import exp
 
+from agent.tables.hints.draft import Draft
+from agent.tables.hints.mentions import Mention
+from agent.tables.hints.periods import period_in
 from agent.tables.query.kinds import now, read_period
 from agent.tables.query.mending import column_at
 from agent.tables.query.places import has_choice
-from agent.tables.review.draft import Draft
-from agent.tables.review.mentions import Mention
-from agent.tables.review.periods import period_in
 from agent.tables.text import fold
 from agent.tables.views import Member
+
+STATUS = re.compile("status|state")
 
 
 def mend_conditions(draft: Draft) -> list[str]:
@@ -40,7 +43,7 @@ def _drop_misplaced(draft: Draft) -> Iterator[str]:
 def _is_misplaced(mentions: list[Mention], value: str, path: str, member: Member | None) -> bool:
     is_own = member is not None and not member.is_relation
     choices = member.field.flatchoices if member and is_own else []
-    value = next((str(label) for key, label in choices if str(key) == value), value)
+    value = next((str(label) for key, label in choices if fold(str(key)) == fold(value)), value)
     same = [m for m in mentions if fold(value) in map(fold, (m.words, *m.values.values()))]
     if any(path in mention.values for mention in same):
         return False
@@ -65,9 +68,24 @@ def _add_mentioned(draft: Draft) -> Iterator[str]:
     for (path, value), mention in meant.items():
         is_quoted = any(fold(mention.words) in text for text in texts)
         is_met = is_quoted or tested & mention.values.keys() or path.split(".")[0] in picked
-        if uses[path] == 1 and not is_met:
+        if uses[path] == 1 and not is_met and not _may_mean_otherwise(draft, path, mention):
             draft.tests.append(column_at(path).eq(value))
             yield f"The question says “{mention.words}”."
+
+
+def _may_mean_otherwise(draft: Draft, path: str, mention: Mention) -> bool:
+    """Whether a choice's word may describe a column that is tested already.
+
+    In "shipped last week" a status is a verb about a date, and "low rating" names no priority.
+    """
+    for column in (column for test in draft.tests for column in test.find_all(exp.Column)):
+        if draft.holds(column, "date", "datetime") and STATUS.search(path):
+            return True
+        if draft.holds(column, "number") and (number := draft.resolve(column)[1]):
+            phrase = rf"{re.escape(mention.words)}\s*{re.escape(number.title)}"
+            if re.search(phrase, draft.question, re.IGNORECASE):
+                return True
+    return False
 
 
 def _set_period(draft: Draft) -> Iterator[str]:

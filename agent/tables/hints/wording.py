@@ -18,7 +18,11 @@ ROUNDABOUT = _words(
     r"[不没未非除或比占%]|其他|其余|以外|之外|相同|一样|如果|为什么|[?？;；]\s*\w"
     r"|[改调删换]|[转移][到去给]|设[为成置]|标记|添加|新[增建]",
 )
-HOW_MANY = _words("how many|number of|count|headcount", "多少|几[个位名人座条笔种]|人数|数量")
+# With no noun behind it, 多少 asks for a value: 电话是多少.
+HOW_MANY = _words(
+    "how many|number of|count|headcount",
+    "多少(?![啊呀呢吗来])[一-鿿]|几[个位名人座条笔种]|人数|数量",
+)
 HOW_MUCH = _words("how much|how many|total|sum|altogether", "多少|[一总]共|合计|总")
 AVERAGE = _words("average|mean", "平均")
 EXTREME = _words(
