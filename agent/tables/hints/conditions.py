@@ -74,18 +74,19 @@ def _add_mentioned(draft: Draft) -> Iterator[str]:
 
 
 def _may_mean_otherwise(draft: Draft, path: str, mention: Mention) -> bool:
-    """Whether a choice's word may describe a column that is tested already.
+    """Whether a choice's word may describe a column that the query uses already.
 
     In "shipped last week" a status is a verb about a date, and "low rating" names no priority.
     """
-    for column in (column for test in draft.tests for column in test.find_all(exp.Column)):
-        if draft.holds(column, "date", "datetime") and STATUS.search(path):
-            return True
-        if draft.holds(column, "number") and (number := draft.resolve(column)[1]):
-            phrase = rf"{re.escape(mention.words)}\s*{re.escape(number.title)}"
-            if re.search(phrase, draft.question, re.IGNORECASE):
-                return True
-    return False
+    used = draft.syntax.find_all(exp.Column)
+    if STATUS.search(path) and any(draft.holds(column, "date", "datetime") for column in used):
+        return True
+    tested = (column for test in draft.tests for column in test.find_all(exp.Column))
+    numbers = (draft.resolve(column)[1] for column in tested if draft.holds(column, "number"))
+    phrases = (fold(mention.words + number.title) for number in numbers if number)
+    return any(
+        phrase.replace(" ", "") in fold(draft.question).replace(" ", "") for phrase in phrases
+    )
 
 
 def _set_period(draft: Draft) -> Iterator[str]:

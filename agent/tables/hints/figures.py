@@ -27,7 +27,9 @@ def _group(draft: Draft) -> Iterator[str]:
     if any(map(draft.view.is_name, draft.paths(*selected))) and not syntax.args.get("group"):
         return  # a list of rows
     figures = [column for column in selected if _is_aggregate(column)]
-    if figures and syntax.args.get("group") and keys[0] in draft.paths(*selected):
+    # "By customer level" has the words for "by customer" too.
+    is_grouped = any(f"{path}.".startswith(f"{keys[0]}.") for path in draft.paths(*selected))
+    if figures and syntax.args.get("group") and is_grouped:
         return
     numbers = [column for column in selected if draft.holds(column, "number")]
     if not figures and not numbers and syntax.args.get("group") and not draft.view.name_member:

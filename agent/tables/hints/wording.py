@@ -13,9 +13,9 @@ def _words(english: str, chinese: str) -> re.Pattern[str]:
 # comparison, a second question, or a change for which rows are first read.
 ROUNDABOUT = _words(
     r"not?|\w+n['’]t|never|except|excluding|without|besides|others?|or|than|vs|versus|compared?"
-    r"|same|share|ratio|percent\w*|if|why"
+    r"|same|share|ratio|percent\w*|if|why|to be|yet"
     r"|set|change|move|mark|transfer|update|rename|add(?! up)|create|delete|remove|cancel",
-    r"[不没未非除或比占%]|其他|其余|以外|之外|相同|一样|如果|为什么|[?？;；]\s*\w"
+    r"[不没未非除或比占%]|等[待着]|其他|其余|以外|之外|相同|一样|如果|为什么|[?？;；]\s*\w"
     r"|[改调删换]|[转移][到去给]|设[为成置]|标记|添加|新[增建]",
 )
 # With no noun behind it, 多少 asks for a value: 电话是多少.

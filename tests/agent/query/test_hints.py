@@ -104,6 +104,12 @@ LEFT_ALONE = [
     ("How much is A-1?", "SELECT total FROM order WHERE name = 'A-1'"),
     ("The top 3 orders", "SELECT customer, total FROM order ORDER BY total DESC LIMIT 3"),
     ("Top 3 customers", TOP),
+    ("How many are waiting to be shipped?", f"{COUNT} WHERE status = 'Paid'"),
+    ("Sales by customer city", "SELECT customer.city, sum(total) FROM order GROUP BY 1"),
+    (
+        "Orders shipped each month",
+        "SELECT date_trunc('month', placed), count(*) FROM order GROUP BY 1",
+    ),
     ("How many orders shipped since May?", f"{COUNT} WHERE placed >= '2025-05-01'"),
     ("How many have a paid total under 20?", f"{COUNT} WHERE total < 20"),
     ("Sales by region", "SELECT region, sum(total) FROM order GROUP BY 1"),
