@@ -17,6 +17,7 @@ from agent.providers.failures import NotAStream
 QUIET_WINDOW = 0.035
 BUSY_WINDOW = 0.1
 BUSY_STREAMS = 16
+BEAT = 0.025
 # A read this large means that more is already waiting.
 BACKLOG_BYTES = 8192
 DRAIN_SECONDS = 0.1
@@ -64,8 +65,7 @@ class ChunkStream:
                 if not reader.has_chunks:
                     beginning = (beginning + data)[:BACKLOG_BYTES]
                 if rest and chunks and not reader.has_finish_reason and len(data) < BACKLOG_BYTES:
-                    busy = ChunkStream.open_streams > BUSY_STREAMS
-                    await rest(BUSY_WINDOW if busy else QUIET_WINDOW)
+                    await rest(_seconds_to_rest())
             # Only a connection that was read to its end can be used again.
             with suppress(TimeoutError, httpx2.TransportError):
                 async with asyncio.timeout(DRAIN_SECONDS):
@@ -92,6 +92,13 @@ class ChunkStream:
     def _error(self, error: Any) -> APIError:
         message = error.get("message", error) if isinstance(error, dict) else error
         return APIError(str(message), self.response.request, body=error)
+
+
+def _seconds_to_rest() -> float:
+    if ChunkStream.open_streams <= BUSY_STREAMS:
+        return QUIET_WINDOW
+    # Streams that wake on the same beat run the same code in a row, which is much cheaper.
+    return BUSY_WINDOW - asyncio.get_running_loop().time() % BEAT
 
 
 def _typed(chunk: Chunk) -> ChatCompletionChunk:
