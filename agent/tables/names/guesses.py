@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from agent.tables.catalog import Catalog
-from agent.tables.names.paths import Path, load_rows, with_relatives
+from agent.tables.names.paths import Path, load_rows
 from agent.tables.names.search import Search
 from agent.tables.names.spellings import UNSPACED, in_either_script, words_of
 from agent.tables.table import Table
@@ -111,7 +111,7 @@ def _mentioned(
     for column in dict.fromkeys([*table.fields, *table.search]):
         path = Path(catalog, table, column)
         stored = path.read(keys)
-        labels = _labels(catalog, table, path, [v for values in stored.values() for v in values])
+        labels = _labels(path, [v for values in stored.values() for v in values])
         for key, values in stored.items():
             texts[key] |= {str(labels[value]) for value in values if labels and value in labels}
             if not path.field.is_relation:
@@ -120,11 +120,8 @@ def _mentioned(
     return {key: texts[key] & found for key in keys}
 
 
-def _labels(catalog: Catalog, table: Table, path: Path, values: list[Any]) -> dict[Any, Any]:
+def _labels(path: Path, values: list[Any]) -> dict[Any, Any]:
     """What users call a field's choices, or the rows that it points to."""
     if not path.field.is_relation:
         return dict(path.field.flatchoices)
-    other = catalog.table_for(model := path.field.related_model)
-    label = other.label if other else lambda row: guarded(lambda: str(row), "")
-    related = with_relatives(model._base_manager.using(table.rows.db)).in_bulk(set(values))
-    return {key: label(row) for key, row in related.items()}
+    return {key: label for key, label in path.related_labels(values).items() if label}

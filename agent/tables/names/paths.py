@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from django.db.models import F, Model, Q, QuerySet
 
 from agent.tables.catalog import Catalog
 from agent.tables.table import Table
+from agent.tenancy import guarded
 
 
 class Path:
@@ -55,6 +57,16 @@ class Path:
             if value is not None:
                 found[key].append(value)
         return found
+
+    def related_labels(self, keys: Iterable[Any]) -> dict[Any, str | None]:
+        """The labels of these rows at its end. One that cannot safely be read is None."""
+        model = self.field.related_model
+        table = self._catalog.table_for(model)
+        rows = with_relatives(model._base_manager.using(self._rows.db)).in_bulk(set(keys))
+        return {
+            key: table.label(row) if table else guarded(partial(str, row), None)
+            for key, row in rows.items()
+        }
 
     def _visible(self, condition: Q) -> "QuerySet[Any]":
         scopes = {path: self._catalog.scope(model) for path, model in self.relations.items()}
