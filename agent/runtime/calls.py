@@ -98,7 +98,8 @@ class Calls:
             raise errors.TurnFailed(errors.too_many_steps())
         choice = self._caller.typed_choice
         states = [CallState(answers=choice.answers_for(call.tool_name)) for call in calls]
-        perform = partial(self._perform, question=question if self._may_compare(calls) else "")
+        is_compared = question and self._may_compare(calls)
+        perform = partial(self._perform, question=question if is_compared else "")
         pauses = await asyncio.gather(*map(perform, calls, states))
         if max(self._failures.values(), default=0) >= MAX_REPEATED_FAILURES:
             raise errors.TurnFailed(errors.too_many_steps(), "The model repeats a failed call.")

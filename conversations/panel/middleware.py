@@ -30,7 +30,7 @@ class AdminPanelMiddleware(MiddlewareMixin):
 
     def process_view(self, request: HttpRequest, view: Any, args: Any, kwargs: Any) -> Any:
         """Send an admin form back if saving it would undo a newer change."""
-        if not (request.method == "POST" and _may_have_forms(request)):
+        if not _may_save_forms(request):
             return None
         from conversations.panel.stale import warn_if_stale  # it loads the assistant's libraries
 
@@ -39,7 +39,7 @@ class AdminPanelMiddleware(MiddlewareMixin):
     async def _process_view_async(
         self, request: HttpRequest, view: Any, args: Any, kwargs: Any
     ) -> Any:
-        if not (request.method == "POST" and _may_have_forms(request)):
+        if not _may_save_forms(request):
             return None
         return await sync_to_async(type(self).process_view)(self, request, view, args, kwargs)
 
@@ -70,6 +70,10 @@ class AdminPanelMiddleware(MiddlewareMixin):
         if _is_admin_page(request, response):
             await sync_to_async(self.process_response)(request, response)
         return response
+
+
+def _may_save_forms(request: HttpRequest) -> bool:
+    return request.method == "POST" and _may_have_forms(request)
 
 
 def _may_have_forms(request: HttpRequest) -> bool:
