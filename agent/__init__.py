@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
     from agent.admin.tools import AdminTools
     from agent.assistant import Assistant, SubAgent
+    from agent.model_tools.tool import ModelTool
     from agent.questions import Candidate
-    from agent.tables.model_tool import ModelTool
     from agent.tools.context import XiuxianAgentContext
     from agent.tools.function import Tool, tool
     from agent.tools.toolsets import Toolset
@@ -33,7 +33,7 @@ _MODULES = {
     "AdminTools": "agent.admin.tools",
     "Assistant": "agent.assistant",
     "Candidate": "agent.questions",
-    "ModelTool": "agent.tables.model_tool",
+    "ModelTool": "agent.model_tools.tool",
     "SubAgent": "agent.assistant",
     "Tool": "agent.tools.function",
     "ToolFailed": "pydantic_ai",

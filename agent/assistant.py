@@ -14,7 +14,7 @@ from django.http.request import split_domain_port
 from pydantic_ai import AbstractToolset
 from pydantic_ai.models import Model
 
-from agent.runtime.access import Access, Delegate, Equipment
+from agent.calls.access import Access, Delegate, Toolkit
 from agent.runtime.prompt import user_line
 from agent.tables.catalog import Catalog
 from agent.tables.source import TableSource
@@ -147,17 +147,17 @@ class Assistant(BaseAgent):
             catalog = _catalog(tables, [t for own in listed.values() for t in own], guarded)
             scope = scope_digest()
             tenant = hashlib.sha256(f"{self.get_tenant(request)} {scope}".encode()).hexdigest()
-            equipment = {agent: _equipment(agent, items[agent], request) for agent in agents}
+            toolkit = {agent: _toolkit(agent, items[agent], request) for agent in agents}
             return Access(
                 request=request,
                 user_line=user_line(request.user),
-                equipment=equipment[self].with_tables(catalog, listed[self], read_only=False),
+                toolkit=toolkit[self].with_tables(catalog, listed[self], read_only=False),
                 catalog=catalog,
                 tenant=tenant[:16],
                 scope=scope,
                 threads=UsersToolThreads(request.user.pk),
                 plan=self.plan,
-                delegates=[_delegate(s, equipment[s], listed[s]) for s in self.sub_agents],
+                delegates=[_delegate(s, toolkit[s], listed[s]) for s in self.sub_agents],
             )
 
 
@@ -183,22 +183,22 @@ def _items(tools: Sequence[Declared]) -> list[Item]:
     ]
 
 
-def _equipment(agent: BaseAgent, items: list[Item], request: HttpRequest) -> Equipment:
+def _toolkit(agent: BaseAgent, items: list[Item], request: HttpRequest) -> Toolkit:
     """An agent's instructions, with the functions and toolsets that this user may use."""
     allowed = partial(is_allowed, request.user)
-    return Equipment(
+    return Toolkit(
         agent.get_instructions(request),
         [item for item in items if isinstance(item, Tool) and allowed(item.permission)],
         [item for item in items if isinstance(item, Toolset) and allowed(item.permission)],
     )
 
 
-def _delegate(agent: SubAgent, equipment: Equipment, tables: list[Table]) -> Delegate:
+def _delegate(agent: SubAgent, toolkit: Toolkit, tables: list[Table]) -> Delegate:
     return Delegate(
         name=agent.name,
         title=str(agent.title or agent.name),
         description=agent.description,
-        equipment=equipment,
+        toolkit=toolkit,
         tables=tables,
         max_steps=agent.max_steps,
         timeout=agent.timeout,

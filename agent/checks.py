@@ -13,12 +13,12 @@ from pydantic import BaseModel
 from agent.admin.checks import check_admin_tools
 from agent.admin.tools import AdminTools
 from agent.assistant import Assistant, BaseAgent, table_sources
-from agent.tables.changes.checks import check_writes
-from agent.tables.checks import check_model_tool
-from agent.tables.model_tool import ModelTool
+from agent.calls.table_tools import MAX_FIND_TOOLS
+from agent.model_tools.checks import check_model_tool
+from agent.model_tools.tool import ModelTool
+from agent.model_tools.write_checks import check_writes
 from agent.tables.source import TableSource
 from agent.tables.table import table_name
-from agent.tables.tools import MAX_FIND_TOOLS
 from agent.tenancy import connection_state_app
 from agent.tools.function import Tool
 from agent.tools.toolsets import VALID_NAME

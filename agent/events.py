@@ -42,7 +42,7 @@ class Text(Record):
     tables: list[DataTable] | None = None
 
 
-class Shown(Record):
+class TableShown(Record):
     """A table joins the answer. `content` is its Markdown, which is the answer's next piece."""
 
     type: Literal["shown"] = "shown"
@@ -168,5 +168,7 @@ class Wrote(Record):
     write: Write
 
 
-Event = Wrote | Text | Shown | Thinking | PlanThinking | Progress | Planned | Stepped | SubStepped
+Event = (
+    Wrote | Text | TableShown | Thinking | PlanThinking | Progress | Planned | Stepped | SubStepped
+)
 Emit = Callable[[Event], None]

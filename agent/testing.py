@@ -24,9 +24,9 @@ from agent.events import (
     Event,
     Failure,
     Progress,
-    Shown,
     Step,
     Stepped,
+    TableShown,
     Text,
     Thinking,
     Usage,
@@ -91,14 +91,14 @@ class Reply:
         """The answer, with its tables as Markdown."""
         text = ""
         for event in self.events:
-            if isinstance(event, Text | Shown):
+            if isinstance(event, Text | TableShown):
                 text = ("" if isinstance(event, Text) and event.replace else text) + event.content
         return text
 
     @property
     def tables(self) -> list[DataTable]:
         """The tables that the user was shown."""
-        return [event.table for event in self.events if isinstance(event, Shown)]
+        return [event.table for event in self.events if isinstance(event, TableShown)]
 
     @property
     def thinking(self) -> str:

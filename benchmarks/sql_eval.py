@@ -93,7 +93,8 @@ def query_tool(app: str, keys: dict[str, str], links: dict[Link, str]) -> Any:
     from django.contrib.auth.models import AnonymousUser
     from django.http import HttpRequest
 
-    from agent import Assistant, ModelTool, XiuxianAgentContext
+    from agent import Assistant, ModelTool
+    from agent.tools.call_context import CallContext
 
     made = [make_model(app, table, key, links) for table, key in keys.items()]
     tables = []
@@ -103,11 +104,11 @@ def query_tool(app: str, keys: dict[str, str], links: dict[Link, str]) -> Any:
         tables.append(ModelTool(model, search=names, fields=fields, view_permission=False))
     request = HttpRequest()
     request.user = AnonymousUser()
-    tools = Assistant(tools=tables).get_access(request).equipment.tools
+    tools = Assistant(tools=tables).get_access(request).toolkit.tools
     [tool] = (tool for tool in tools if tool.name == "query")
 
     def ask(sql: str) -> list[Any]:
-        ctx = XiuxianAgentContext(request)
+        ctx = CallContext(request)
         tool.invoke(ctx, {"sql": sql})
         return getattr(ctx.reported[-1], "rows", [])
 

@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.contrib.admin.forms import AdminAuthenticationForm
 from django.urls import include, path
 
-from conversations.login_limits import LimitedLoginForm, limited_login
+from conversations.page.login_limits import LimitedLoginForm, limited_login
 
 
 class AdminLoginForm(LimitedLoginForm, AdminAuthenticationForm):

@@ -49,7 +49,6 @@ class Config(BaseModel):
     model: str = ""
     base_url: str = ""
     api_key: str = ""
-    query_hints: bool | None = None
     redis_url: str = ""
     timeout_seconds: PositiveFloat | None = None
     resume_grace_seconds: NonNegativeFloat = 60
@@ -113,7 +112,7 @@ def assistant() -> Assistant:
 def provider() -> Provider:
     """The configured model, or else the assistant's own. Raises ModelNotConfigured."""
     if spec := config().model:
-        return RemoteProvider(spec, config().base_url, config().api_key, hints=config().query_hints)
+        return RemoteProvider(spec, config().base_url, config().api_key)
     if model := assistant().model:
         return Provider(model)
     raise ModelNotConfigured("No model is set.")

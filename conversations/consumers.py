@@ -23,13 +23,13 @@ from django.http import Http404
 from django.urls import resolve
 from django.utils import translation
 
-from conversations import broadcast
 from conversations.admin import socket_pass
 from conversations.admin.views.progress import TurnProgress
 from conversations.models import Conversation, Status, Turn
 from conversations.tenants import is_under, set_tenant
-from conversations.threads import request_threads
+from conversations.turns import broadcast
 from conversations.turns.following import follow
+from conversations.turns.threads import request_threads
 
 logger = logging.getLogger(__name__)
 

@@ -284,7 +284,7 @@ class Setback(models.Model):
 
 
 class LoginAttempt(models.Model):
-    """A password that was wrong, or is being checked. conversations.login_limits counts them."""
+    """A password that was wrong, or is being checked. page/login_limits.py counts them."""
 
     account = models.CharField(max_length=64, db_index=True, help_text="A digest of the name.")
     address = models.CharField(max_length=64)

@@ -10,7 +10,7 @@ from django.http import HttpRequest, QueryDict
 
 from agent.admin.pages import enter_list
 from agent.admin.requests import leads_back, messages_of, page_request, page_url
-from agent.tables.editing.editor import NeedsPage
+from agent.tables.editor import NeedsPage
 
 MAX_LINK_LENGTH = 1500
 

@@ -30,15 +30,15 @@ from agent.admin.secrets import (
 )
 from agent.admin.submission import InlineEdit, Submission, on_database
 from agent.admin.vetoes import note_writes, refusal
-from agent.tables.editing.editor import Editor
-from agent.tables.editing.filling import (
+from agent.tables.editor import Editor
+from agent.tables.table import Table
+from agent.writes.filling import (
     Invalid,
     posted_data,
     read_choices_where_written,
     settable_fields,
 )
-from agent.tables.editing.form_editor import cascade_refusal
-from agent.tables.table import Table
+from agent.writes.form_editor import cascade_refusal
 
 
 @dataclass

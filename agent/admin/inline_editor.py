@@ -9,7 +9,7 @@ from django.db.models import FileField, Model
 
 from agent.admin.editors import AdminEditor, BaseAdminEditor, Shown
 from agent.admin.submission import InlineEdit, Submission
-from agent.tables.editing.filling import Invalid
+from agent.writes.filling import Invalid
 
 
 class InlineEditor(BaseAdminEditor):

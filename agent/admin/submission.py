@@ -16,7 +16,7 @@ from agent.admin.pages import Stopped, stop
 from agent.admin.requests import page_request, page_url
 from agent.admin.secrets import without_secrets
 from agent.admin.vetoes import complaints, note_writes, refusal
-from agent.tables.editing.filling import Invalid, errors_of, fill, read_choices_where_written
+from agent.writes.filling import Invalid, errors_of, fill, read_choices_where_written
 
 
 @dataclass

@@ -32,8 +32,6 @@ class Provider:
     """A ready-made Pydantic AI model, used as it is."""
 
     states_finish_reason = False
-    # Whether its first query is compared with the question. See agent.tables.hints.
-    gets_hints = False
 
     def __init__(self, model: Model) -> None:
         self._model = model

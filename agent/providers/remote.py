@@ -26,9 +26,7 @@ class RemoteProvider(Provider):
 
     states_finish_reason = True
 
-    def __init__(
-        self, spec: str, base_url: str = "", api_key: str = "", *, hints: bool | None = None
-    ) -> None:
+    def __init__(self, spec: str, base_url: str = "", api_key: str = "") -> None:
         kind, _, model_name = spec.replace("：", ":").partition(":")
         self._kind, self._model_name = kind.strip().lower(), model_name.strip()
         if not self._kind or not self._model_name:
@@ -38,7 +36,6 @@ class RemoteProvider(Provider):
         self.name = f"{self._kind}:{self._model_name}"
         self.refused_switches = set()
         self._service = service = SERVICES.get(self._kind, Service())
-        self.gets_hints = service.has_small_models if hints is None else hints
         if not _is_installed(service.sdk):
             raise ModelNotConfigured(f'{self.name} needs: pip install "{service.extra}"')
         base_url = base_url.strip() or service.base_url

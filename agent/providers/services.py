@@ -20,7 +20,6 @@ class Service:
     # Pydantic AI's model settings, for every request.
     settings: Mapping[str, Any] = field(default_factory=dict)
     wants_all_reasoning: bool = False
-    has_small_models: bool = False
 
 
 def _template_switch(on: bool) -> dict[str, Any]:
@@ -39,11 +38,9 @@ SERVICES = {
         "DASHSCOPE_API_KEY",
         lambda on: {"enable_thinking": on},
     ),
-    "ollama": Service(
-        "http://127.0.0.1:11434", switch=lambda on: {"think": on}, has_small_models=True
-    ),
+    "ollama": Service("http://127.0.0.1:11434", switch=lambda on: {"think": on}),
     "vllm": Service("http://127.0.0.1:8000/v1", switch=_template_switch),
-    "llamacpp": Service("http://127.0.0.1:8080/v1", switch=_template_switch, has_small_models=True),
+    "llamacpp": Service("http://127.0.0.1:8080/v1", switch=_template_switch),
     # There is no common switch, and strict servers refuse fields that they do not know.
     "compatible": Service(switch=lambda on: {}),
     "openai": Service(

@@ -1,7 +1,7 @@
 """Puts an answer together from the model's pieces and the tools' tables."""
 
 from agent import errors
-from agent.events import DataTable, Emit, Progress, Shown, Text, Thinking
+from agent.events import DataTable, Emit, Progress, TableShown, Text, Thinking
 from agent.record import storable
 from agent.tools.showing import as_markdown
 
@@ -72,7 +72,7 @@ class Answer:
         self._lengths[Text] += len(content)
         self._pieces.append(content)
         self._tables.append(table)
-        self._emit(Shown(content=content, table=table))
+        self._emit(TableShown(content=content, table=table))
 
     def _send(self, kind: type[Text | Thinking], content: str) -> None:
         content = storable(content)

@@ -55,11 +55,6 @@ class History:
         typed = (turn.text for turn in reversed(self.past) if not turn.selected_id)
         return next(typed, "") if self._selected_id else self._text
 
-    @property
-    def question(self) -> str:
-        """What the user typed for this turn. A click has none."""
-        return "" if self._selected_id else self._text
-
     def waiting_calls(self, call_ids: Iterable[str]) -> list[ToolCallPart]:
         """The calls with these ids in the latest response."""
         earlier = (message for entry in self._entries[::-1] for message in entry.messages[::-1])

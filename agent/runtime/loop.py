@@ -6,33 +6,32 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from django.utils.translation import gettext as _
-from pydantic_ai.messages import ModelRequest, ModelResponse, UserPromptPart
+from pydantic_ai.messages import ModelRequest, ModelResponse
 
 from agent import errors
+from agent.calls.access import Toolkit
 from agent.events import Usage
 from agent.providers import Provider
 from agent.questions import Pause
-from agent.runtime.access import Equipment
 from agent.runtime.answer import Answer
 from agent.runtime.calls import Calls
 from agent.runtime.history import History
 from agent.runtime.memory import Memory
-from agent.runtime.prompt import user_prompt
 from agent.tools.base import BaseTool
 
 logger = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def connected(equipment: Equipment, provider: Provider) -> AsyncIterator[Equipment]:
-    """The equipment, with its toolsets' tools and instructions added. Earlier names win."""
-    tools, instructions = {tool.name: tool for tool in equipment.tools}, [equipment.instructions]
+async def connected(toolkit: Toolkit, provider: Provider) -> AsyncIterator[Toolkit]:
+    """The toolkit, with its toolsets' tools and instructions added. Earlier names win."""
+    tools, instructions = {tool.name: tool for tool in toolkit.tools}, [toolkit.instructions]
     async with AsyncExitStack() as stack:
-        for toolset in equipment.toolsets:
+        for toolset in toolkit.toolsets:
             offered = await stack.enter_async_context(toolset.connect(provider.model()))
             tools |= {tool.name: tool for tool in offered.tools if tool.name not in tools}
             instructions.append(offered.instructions)
-        yield Equipment("\n\n".join(filter(None, instructions)), list(tools.values()), [])
+        yield Toolkit("\n\n".join(filter(None, instructions)), list(tools.values()), [])
 
 
 @dataclass(kw_only=True)
@@ -52,9 +51,8 @@ class Loop:
 
     async def run(self) -> Pause | None:
         """Returns the calls that wait for the user, if any do. Raises TurnFailed."""
-        question = self.history.question if self.provider.gets_hints else ""
         while (response := await self._respond()).tool_calls:
-            if pause := await self.calls.run(response.tool_calls, question):
+            if pause := await self.calls.run(response.tool_calls):
                 return pause
         return None
 
@@ -91,10 +89,6 @@ class Loop:
     async def _request(self) -> ModelResponse:
         *earlier, last = self.history.messages()
         assert isinstance(last, ModelRequest)
-        if follow_up := self.calls.follow_up:
-            # Small models act on what the user says, and never on a tool's error. It is not stored.
-            note = UserPromptPart(user_prompt("", None, follow_up).lstrip())
-            last = replace(last, parts=[*last.parts, note])
         self.answer.begin_response()
         return await self.provider.respond(
             [*earlier, replace(last, instructions=self.instructions)],

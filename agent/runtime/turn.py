@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from agent.events import Emit, Event, Planned, PlanThinking, Thinking, Usage, Write
+from agent.calls.access import Access
+from agent.calls.runner import Caller
+from agent.events import Emit, Event, Planned, PlanThinking, Step, Thinking, Usage, Write
 from agent.limits import Limits
 from agent.providers import Provider
 from agent.questions import Pause
-from agent.runtime.access import Access
 from agent.runtime.answer import Answer
-from agent.runtime.calls import Caller, Calls
+from agent.runtime.calls import Calls
 from agent.runtime.history import History
 from agent.runtime.loop import Loop, connected
 from agent.runtime.memory import Memory, PastTurn
@@ -58,6 +59,8 @@ class Run:
         self._superseded = given.pause if is_ours and not given.selected_id else None
         if self._superseded:
             self.memory.close_waiting_calls(self._superseded)
+        self._typed_choice = TypedChoice(self._superseded)
+        self._sub_steps: dict[str, list[Step]] = {}
         memories = [*(turn.memory for turn in self._history.past), self.memory]
         self._caller = Caller(
             turn_id=given.id,
@@ -65,7 +68,6 @@ class Run:
             limits=given.limits,
             record_write=record_write,
             topic_id=given.topic_id,
-            typed_choice=TypedChoice(self._superseded),
             known_rows={row for memory in memories for row in memory.rows},
             message=self._history.last_typed,
         )
@@ -78,14 +80,14 @@ class Run:
     @property
     def typed_choice(self) -> str | None:
         """The id of the card that the user's words picked, if they clearly picked one."""
-        return self._caller.typed_choice.selected_id
+        return self._typed_choice.selected_id
 
     async def execute(self) -> Pause | None:
         """Returns the calls that wait for the user, if any do. Raises TurnFailed."""
         given, access = self._given, self._access
-        async with connected(access.equipment, self._provider) as equipment:
-            tools = {tool.name: tool for tool in (*equipment.tools, *self._own_tools())}
-            instructions = system_prompt(equipment, access.user_line, given.topic_id)
+        async with connected(access.toolkit, self._provider) as toolkit:
+            tools = {tool.name: tool for tool in (*toolkit.tools, *self._own_tools())}
+            instructions = system_prompt(toolkit, access.user_line, given.topic_id)
             answer = Answer(self._emit, given.limits.answer_length)
             calls = Calls(
                 self._caller,
@@ -94,6 +96,8 @@ class Run:
                 self._emit,
                 max_steps=given.limits.steps,
                 answer=answer,
+                typed_choice=self._typed_choice,
+                sub_steps=self._sub_steps,
             )
             if given.pause and given.selected_id:
                 if pause := await self._resume(calls, given.pause, given.selected_id):
@@ -120,9 +124,17 @@ class Run:
             self._report(event)
 
     def _own_tools(self) -> list[BaseTool]:
-        tools = self._caller.typed_choice.tools()
+        tools = self._typed_choice.tools()
         if self._access.delegates:
-            tools.insert(0, DispatchTool(self._caller, self._provider, self.usage, self._emit))
+            dispatch = DispatchTool(
+                self._caller,
+                self._provider,
+                self.usage,
+                self._emit,
+                self._typed_choice,
+                self._sub_steps,
+            )
+            tools.insert(0, dispatch)
         return tools
 
     async def _resume(self, calls: Calls, earlier: Pause, selected_id: str) -> Pause | None:

@@ -26,7 +26,7 @@ class Catalog:
             _guard_hooks(table)
         # By name: a table and some of its rows, such as those that the user has ticked.
         self.subsets: dict[str, tuple[Table, Table]] = {}
-        # Kept by `View.of`.
+        # Kept by `TableView.of`.
         self.views: dict[tuple[int, int], object] = {}
         self._guarded = {model._meta.concrete_model for model in guarded}
         self._guarded |= {table.model._meta.concrete_model for table in tables.values()}

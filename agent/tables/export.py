@@ -15,7 +15,7 @@ from agent.tables.query.compiler import compile_select, explained
 from agent.tables.query.parser import parse
 from agent.tables.query.results import Reader
 from agent.tables.query.scope import Statement
-from agent.tools.context import XiuxianAgentContext
+from agent.tools.call_context import CallContext
 
 MAX_ROWS = 100_000
 SECONDS = 60
@@ -30,7 +30,7 @@ def all_rows(catalog: Catalog, table: DataTable) -> Iterator[list[JsonValue]]:
     changed = ToolFailed(_("The data has changed since this table was made. Please ask again."))
     request = HttpRequest()
     request.user = AnonymousUser()  # the catalog alone says what may be read
-    ctx = XiuxianAgentContext(request, state=CallState(answers=dict(table.answers)))
+    ctx = CallContext(request, state=CallState(answers=dict(table.answers)))
     statement = Statement(ctx, catalog, list(catalog.tables.values()))
     with explained(), statement.limited(SECONDS):
         try:

@@ -7,7 +7,7 @@ from agent.tables.catalog import Catalog
 from agent.tables.names.lookup import distinct_labels, find_row
 from agent.tables.table import Table
 from agent.tools.arguments import Reference
-from agent.tools.context import XiuxianAgentContext
+from agent.tools.call_context import CallContext
 
 
 class NamedRows:
@@ -17,7 +17,7 @@ class NamedRows:
         self._catalog = catalog
         self._for_writing = for_writing
 
-    def find(self, ctx: XiuxianAgentContext, reference: Reference, key: str) -> Model:
+    def find(self, ctx: CallContext, reference: Reference, key: str) -> Model:
         """The one row that is meant. Pauses the call under `key` if that is in doubt."""
         row: Model = find_row(ctx, self._catalog, self._table(reference), reference.query, key=key)
         return row

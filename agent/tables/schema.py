@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 
 from agent.tables.field_kinds import kind_of
-from agent.tables.views import Member, View
+from agent.tables.table_view import Member, TableView
 
 MAX_CHOICES = 12
 
 
-def describe_table(view: View) -> str:
+def describe_table(view: TableView) -> str:
     """One line, such as `order(id, total number, customer -> customer, lines -> many line)`."""
     assert view.table
     members = ", ".join(["id", *_describe_members(view)])
     return f"{with_title(view.table.name, view.title)}({members})"
 
 
-def member_names(view: View) -> list[str]:
+def member_names(view: TableView) -> list[str]:
     """What a query may name in a view."""
     return list(dict.fromkeys(["id"] * view.labelled + list(view.members)))
 
 
-def _describe_members(view: View, *, relations: bool = True) -> Iterator[str]:
+def _describe_members(view: TableView, *, relations: bool = True) -> Iterator[str]:
     for member in view.members.values():
         if member.name == "id":
             continue
@@ -30,7 +30,7 @@ def _describe_members(view: View, *, relations: bool = True) -> Iterator[str]:
             yield from _describe_relation(view, member)
 
 
-def _describe_relation(view: View, member: Member) -> Iterator[str]:
+def _describe_relation(view: TableView, member: Member) -> Iterator[str]:
     target = view.follow(member)
     arrow = f"{member.name} -> {'many ' * member.many}"
     if target.refused:

@@ -11,7 +11,7 @@ from django.db.models import Model, QuerySet
 
 from agent.tables.allowed_rows import only_allowed
 from agent.tables.columns import Column
-from agent.tables.editing.editor import Editor
+from agent.tables.editor import Editor
 
 # Tables are made anew for each request, and a large admin has thousands of columns.
 read_column = cache(Column)

@@ -1,4 +1,4 @@
-"""A call's arguments: read as the model meant them, with names turned into rows."""
+"""A call's arguments: validated, with names turned into rows."""
 
 import json
 from collections.abc import Callable, Collection
@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_ai import ToolFailed
 
 from agent.record import storable
-from agent.tools.context import XiuxianAgentContext
+from agent.tools.call_context import CallContext
 
 MAX_PROBLEMS = 5
 MAX_QUOTED_LENGTH = 80
@@ -30,7 +30,7 @@ class Reference:
 class RowFinder(Protocol):
     """Turns references into rows that the user may see."""
 
-    def find(self, ctx: XiuxianAgentContext, reference: Reference, key: str) -> Model:
+    def find(self, ctx: CallContext, reference: Reference, key: str) -> Model:
         """The one row that is meant. Pauses the call under `key` if that is in doubt."""
 
     def name(self, reference: Reference, row: Model) -> str:

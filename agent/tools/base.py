@@ -9,7 +9,7 @@ from asgiref.sync import async_to_sync
 from pydantic_ai import ToolDefinition
 
 from agent.threads import thread_context
-from agent.tools.context import XiuxianAgentContext
+from agent.tools.call_context import CallContext
 
 R = TypeVar("R")
 
@@ -49,7 +49,7 @@ class BaseTool(ABC):
         """The model's arguments as Python values. Raises ToolFailed."""
 
     @abstractmethod
-    def invoke(self, ctx: XiuxianAgentContext, values: dict[str, Any]) -> Any:
+    def invoke(self, ctx: CallContext, values: dict[str, Any]) -> Any:
         """Do its work, on a thread that may use the ORM."""
 
     def defaults(self) -> dict[str, Any]:

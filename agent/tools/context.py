@@ -1,77 +1,33 @@
-"""What a tool is given."""
+"""What a project's tool is given."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, Literal, NoReturn
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
-from django.db.models import Model
 from django.http import HttpRequest
 
 from agent.events import DataTable, Progress
-from agent.questions import MAX_CANDIDATES, CallState, Candidate, Cards, Pause, Paused
-from agent.record import storable
+from agent.questions import Candidate
+from agent.tools.call_context import CallContext
 from agent.tools.showing import data_table
-
-MAX_ID_LENGTH = 200
-MAX_NOTICES = 200
-MAX_NOTICE_LENGTH = 500
-MAX_TABLES = 20
-
-
-def row_key(row: Model) -> str:
-    """What stands for a row in `known_rows`."""
-    return f"{row._meta.label_lower}:{row.pk}"
 
 
 class XiuxianAgentContext:
     """One tool call's request, and its ways to reach the user.
 
     `XiuxianAgentContext(request)` is enough to call a tool with no model; what the tool notifies
-    and shows is then found in `reported`. Nobody sees what an unattended call, such as a
-    sub-agent's, reports.
+    and shows is then found in `reported`.
     """
 
-    def __init__(
-        self,
-        request: HttpRequest,
-        *,
-        topic_id: str | None = None,
-        tool: str = "",
-        call_id: str = "",
-        state: CallState | None = None,
-        report: Callable[[Progress | DataTable], None] | None = None,
-        attended: bool = True,
-        known_rows: Collection[str] = (),
-        message: str = "",
-    ) -> None:
+    def __init__(self, request: HttpRequest, *, _call: CallContext | None = None) -> None:
+        self._call = _call or CallContext(request)
         self.request = request
         self.user: Any = request.user
-        self.topic_id = topic_id
-        self.tool = tool
-        self.call_id = call_id
-        self.state = state or CallState()
-        self.attended = attended
-        # The rows whose ids the model was given earlier, each as `row_key` writes it.
-        self.known_rows = known_rows
-        # What the user last typed.
-        self.message = message
-        self.reported: list[Progress | DataTable] = []
-        # The rows that this call's names stood for, and a name that stood for none.
-        self.named_rows: list[Model] = []
-        self.unmatched: str | None = None
-        # The ids that this call gives in lists, each as `row_key` writes it.
-        self.listed_ids: set[str] = set()
-        # The user's message, if this call alone is to answer it and may be compared with it.
-        self.question = ""
-        # What the model is then asked to do next, in the user's voice.
-        self.follow_up = ""
-        self._report = report or self.reported.append
-        self._notices = self._tables = self._questions = 0
+        self.topic_id = self._call.topic_id
+        self.reported: list[Progress | DataTable] = self._call.reported
 
     def notify(self, line: object) -> None:
         """Show the user a line of progress, at once."""
-        self._notices += 1
-        if self._notices <= MAX_NOTICES:
-            self._report(Progress(tool=self.tool, content=storable(str(line)[:MAX_NOTICE_LENGTH])))
+        self._call.notify(line)
 
     def show(
         self,
@@ -83,38 +39,16 @@ class XiuxianAgentContext:
         links: Iterable[str | None] = (),
     ) -> None:
         """Put a table or a chart into the answer. The model does not see it."""
-        self.show_table(data_table(columns, rows, caption, chart, links))
-
-    def show_table(self, table: DataTable) -> None:
-        """Put a finished table into the answer."""
-        self._tables += 1
-        if self._tables > MAX_TABLES:
-            raise ValueError(f"One call can show at most {MAX_TABLES} tables.")
-        self._report(table)
+        self._call.show_table(data_table(columns, rows, caption, chart, links))
 
     def ask(self, question: object, options: Iterable[str | Candidate]) -> str:
         """Return the id of the option that the user picks.
 
         The tool stops here. After the click it runs again from its start, and this call returns.
         """
-        candidates = [
-            option if isinstance(option, Candidate) else Candidate(id=option, label=option)
-            for option in options
-        ]
-        ids = {c.id for c in candidates if 0 < len(c.id) <= MAX_ID_LENGTH}
-        if not 0 < len(ids) == len(candidates) <= MAX_CANDIDATES:
-            raise ValueError(
-                f"ask() needs 1 to {MAX_CANDIDATES} options, each with an id of its own "
-                f"of at most {MAX_ID_LENGTH} characters."
-            )
-        text = storable(str(question))
-        self._questions += 1
-        key = f"ask:{self._questions}:{text}"
-        if (answer := self.state.answers.get(key, "")) in ids:
-            return answer
-        self.pause(key, Cards(question=text, candidates=candidates, total=len(ids), tool=self.tool))
+        return self._call.ask(question, options)
 
-    def pause(self, key: str, cards: Cards) -> NoReturn:
-        """Show `cards` and end the call. When it runs again, `state.answers[key]` is the pick."""
-        calls = {self.call_id: self.state}
-        raise Paused(Pause(question=cards, call_id=self.call_id, key=key, calls=calls))
+
+def public_context(call: CallContext) -> XiuxianAgentContext:
+    """The part of a call that a project's code may use."""
+    return XiuxianAgentContext(call.request, _call=call)

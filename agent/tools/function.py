@@ -12,11 +12,14 @@ from pydantic_ai.profiles import InlineDefsJsonSchemaTransformer
 
 from agent.tools.arguments import validated
 from agent.tools.base import BaseTool, wait_for
-from agent.tools.context import XiuxianAgentContext
+from agent.tools.call_context import CallContext
+from agent.tools.context import XiuxianAgentContext, public_context
 from agent.tools.permissions import Permission
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
+
+CONTEXTS = (XiuxianAgentContext, CallContext)
 
 
 class Signature:
@@ -28,7 +31,7 @@ class Signature:
         parameters = list(inspect.signature(function).parameters.values())[is_method:]
         hints = {"ctx": XiuxianAgentContext} | self.hints
         self.context_name = next(
-            (p.name for p in parameters if hints.get(p.name) is XiuxianAgentContext), None
+            (p.name for p in parameters if hints.get(p.name) in CONTEXTS), None
         )
         self.parameters = {p.name: p for p in parameters if p.name != self.context_name}
 
@@ -112,15 +115,16 @@ class Tool(BaseTool):
         parameters = self.signature.parameters.values()
         return {p.name: p.default for p in parameters if p.default is not p.empty}
 
-    def invoke(self, ctx: XiuxianAgentContext, values: dict[str, Any]) -> Any:
+    def invoke(self, ctx: CallContext, values: dict[str, Any]) -> Any:
         """Call the function, sync or async, from a thread that may use the ORM."""
         name = self.signature.context_name
-        call = partial(self.function, **values, **({name: ctx} if name else {}))
+        context = public_context(ctx) if self.project_code else ctx
+        call = partial(self.function, **values, **({name: context} if name else {}))
         return wait_for(call) if inspect.iscoroutinefunction(self.function) else call()
 
 
 class BuiltInTool(Tool):
-    """A tool of this package's own, which needs nothing from the request's thread."""
+    """A tool of this package's own. It gets the CallContext, and needs no thread's state."""
 
     project_code = False
 

@@ -17,7 +17,8 @@ from pydantic_ai.usage import RunUsage
 
 from agent.tools.arguments import validated
 from agent.tools.base import BaseTool, wait_for
-from agent.tools.context import XiuxianAgentContext
+from agent.tools.call_context import CallContext
+from agent.tools.context import public_context
 from agent.tools.permissions import Permission
 
 logger = logging.getLogger(__name__)
@@ -107,11 +108,11 @@ class OutsideTool(BaseTool):
         required = self._tool.tool_def.parameters_json_schema.get("required", ())
         return validated(self._tool.args_validator.validate_python, arguments, required)
 
-    def invoke(self, ctx: XiuxianAgentContext, values: dict[str, Any]) -> Any:
+    def invoke(self, ctx: CallContext, values: dict[str, Any]) -> Any:
         """Call it from a tool thread. Its `ctx.deps` is our context."""
         context = replace(
             self._context,
-            deps=ctx,
+            deps=public_context(ctx),
             tool_name=self._own_name,
             tool_call_id=ctx.call_id,
             tool_call_approved=bool(ctx.state.approved),

@@ -9,10 +9,11 @@ from anyascii import anyascii
 from django.contrib.auth.models import User
 from django.test import RequestFactory
 
-from agent import ModelTool, ToolFailed, XiuxianAgentContext
+from agent import ModelTool, ToolFailed
 from agent.questions import Paused
 from agent.tables.catalog import Catalog
 from agent.tables.names.lookup import find_row
+from agent.tools.call_context import CallContext
 from benchmarks.inside.seed import analyze
 from chatproject.sect.assistant import cultivators, peaks
 from chatproject.sect.models import REALMS, Cultivator, Peak
@@ -185,7 +186,7 @@ def time_lookups(username: str, calls: int) -> list[dict[str, Any]]:
         catalog, times = Catalog(tables, [source.model, Peak]), []
         for _ in range(calls):
             start = time.perf_counter()
-            outcome, matches = _find(XiuxianAgentContext(request), catalog, source, query)
+            outcome, matches = _find(CallContext(request), catalog, source, query)
             times.append((time.perf_counter() - start) * 1000)
             if outcome != expected:
                 raise SystemExit(f"{query} gave {outcome}, but should give {expected}.")
@@ -200,7 +201,7 @@ def _draw(chance: random.Random, names: list[str], count: int) -> list[str]:
 
 
 def _find(
-    ctx: XiuxianAgentContext, catalog: Catalog, source: ModelTool[Any], query: str
+    ctx: CallContext, catalog: Catalog, source: ModelTool[Any], query: str
 ) -> tuple[str, int]:
     try:
         find_row(ctx, catalog, catalog.tables[source], query, key="row")

@@ -17,7 +17,7 @@ from benchmarks.one_tool.assistant import find_cultivator
 from conversations.api.streaming import event_stream
 from conversations.models import Conversation, XiuxianChatMessage
 from conversations.queueing import leave_queue
-from conversations.threads import on_request_thread, storage_threads
+from conversations.turns.threads import on_request_thread, storage_threads
 
 URL = f"{os.environ.get('CHAT_BASE_URL')}/chat/completions"
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from conversations.models import Status
-from conversations.users import full_name
+from conversations.rendering.users import full_name
 
 # A tone is a CSS class that colours a badge.
 STATUS_TONES: dict[str, str] = {

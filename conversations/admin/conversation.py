@@ -16,8 +16,8 @@ from conversations.admin import filters, review, socket_pass
 from conversations.admin.base import ChatAdmin, views
 from conversations.admin.cells import owner_cell, time_cell
 from conversations.admin.facts import facts_of
-from conversations.deletion import delete_conversations
 from conversations.models import Conversation, XiuxianChatMessage
+from conversations.turns.deletion import delete_conversations
 
 MAX_TITLES_TO_CONFIRM = 100
 

@@ -11,7 +11,6 @@ from drf_spectacular.types import OpenApiTypes
 from pydantic import ValidationError
 from rest_framework.request import Request
 
-from conversations import refusals
 from conversations.api.chat import IDEMPOTENCY_KEY, TurnView
 from conversations.api.described import described
 from conversations.api.serializers import requests, responses
@@ -19,7 +18,8 @@ from conversations.api.streaming import turn_stream
 from conversations.dialects import sse
 from conversations.dialects.agui import AgUi, refused_run
 from conversations.models import Turn
-from conversations.refusals import Refusal
+from conversations.turns import refusals
+from conversations.turns.refusals import Refusal
 
 # AG-UI reports a resume that cannot be accepted inside the run, and not with an HTTP status.
 RESUME_ERRORS = {

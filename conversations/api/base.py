@@ -19,14 +19,15 @@ from rest_framework.parsers import JSONParser
 from rest_framework.renderers import JSONRenderer
 from rest_framework.views import APIView
 
+from agent.calls.access import Access
 from agent.record import storable
-from agent.runtime.access import Access
 from agent.threads import thread_context
-from conversations import conf, refusals
+from conversations import conf
 from conversations.api import callers
-from conversations.refusals import Refusal
 from conversations.tenants import tenant_of
-from conversations.threads import on_request_thread
+from conversations.turns import refusals
+from conversations.turns.refusals import Refusal
+from conversations.turns.threads import on_request_thread
 
 logger = logging.getLogger(__name__)
 

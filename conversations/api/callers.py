@@ -8,8 +8,9 @@ from django.utils.translation import gettext as _
 from rest_framework import authentication, exceptions
 from rest_framework.request import Request
 
-from conversations import conf, refusals
-from conversations.refusals import Refusal
+from conversations import conf
+from conversations.turns import refusals
+from conversations.turns.refusals import Refusal
 
 
 class SessionAuthentication(authentication.SessionAuthentication):

@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 
-from conversations import refusals
 from conversations.api.base import ChatAPIView, json_response
 from conversations.api.described import described
 from conversations.api.serializers import requests, responses
@@ -18,14 +17,15 @@ from conversations.api.streaming import turn_stream, with_ids
 from conversations.conf import DEFAULT_TIMEOUT, config
 from conversations.dialects import trace
 from conversations.dialects.six_type import SixType
-from conversations.events import Ended
 from conversations.models import Turn
 from conversations.panel.focus import apply_focus
 from conversations.panel.stored import focus_of_offer, focus_of_turn
 from conversations.queueing import leave_queue
-from conversations.threads import on_request_thread, release_request_thread
+from conversations.turns import refusals
 from conversations.turns.admission import Ask
+from conversations.turns.events import Ended
 from conversations.turns.following import follow
+from conversations.turns.threads import on_request_thread, release_request_thread
 from conversations.turns.worker import worker
 
 IDEMPOTENCY_KEY = OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER)

@@ -15,22 +15,23 @@ from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 
 from agent import ToolFailed
+from agent.calls.access import Access
 from agent.events import DataTable
 from agent.record import storable
-from agent.runtime.access import Access
 from agent.threads import Threads
-from conversations import questions, spreadsheets
 from conversations.api.base import ChatAPIView
 from conversations.api.described import described
 from conversations.api.files import file_response
 from conversations.api.serializers import responses
 from conversations.models import XiuxianChatMessage
 from conversations.panel.focus import Focus, apply_focus
-from conversations.refusals import Refusal
+from conversations.rendering import spreadsheets
 from conversations.rendering.tables import column_kinds
 from conversations.rendering.values import read_value
 from conversations.tenants import under
-from conversations.threads import on_request_thread, request_threads
+from conversations.turns import questions
+from conversations.turns.refusals import Refusal
+from conversations.turns.threads import on_request_thread, request_threads
 
 logger = logging.getLogger(__name__)
 

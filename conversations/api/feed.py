@@ -8,7 +8,7 @@ from conversations.api.base import ChatAPIView
 from conversations.api.described import described
 from conversations.api.serializers import responses
 from conversations.api.streaming import event_stream
-from conversations.broadcast import feed_channel
+from conversations.turns.broadcast import feed_channel
 from conversations.turns.worker import worker
 
 

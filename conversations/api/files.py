@@ -8,7 +8,7 @@ from typing import IO, Any
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from conversations.threads import release_request_thread
+from conversations.turns.threads import release_request_thread
 
 CHUNK_BYTES = 256 * 1024
 POLL_SECONDS = 0.02

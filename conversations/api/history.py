@@ -13,7 +13,6 @@ from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 
 from agent.record import storable
-from conversations import broadcast, questions, refusals
 from conversations.api.base import ChatAPIView, json_response
 from conversations.api.described import described
 from conversations.api.serializers import requests, responses
@@ -26,8 +25,9 @@ from conversations.models import (
     XiuxianChatMessage,
 )
 from conversations.tenants import under
-from conversations.threads import request_threads
+from conversations.turns import broadcast, questions, refusals
 from conversations.turns.storage import end_abandoned
+from conversations.turns.threads import request_threads
 from conversations.turns.worker import worker
 
 CURSOR = OpenApiParameter("cursor", str, description="From the `next` of the previous page.")

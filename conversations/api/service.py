@@ -13,12 +13,12 @@ from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.settings import patched_settings
 from rest_framework.request import Request
 
-from conversations import refusals
 from conversations.api.base import ChatAPIView, json_response
 from conversations.api.described import described
 from conversations.api.serializers import responses
 from conversations.models import Status
-from conversations.threads import request_threads
+from conversations.turns import refusals
+from conversations.turns.threads import request_threads
 from conversations.turns.worker import worker
 
 HEALTH_SECONDS = 3

@@ -10,7 +10,7 @@ from agent.threads import request_context
 from conversations.dialects import Dialect, sse
 from conversations.dialects.six_type import SixType
 from conversations.models import Turn
-from conversations.threads import release_request_thread
+from conversations.turns.threads import release_request_thread
 
 
 def event_stream(chunks: AsyncGenerator[bytes]) -> StreamingHttpResponse:

@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 
-from conversations import refusals
 from conversations.api.base import ChatAPIView, json_response
 from conversations.api.chat import SixTypeMixin
 from conversations.api.described import described
@@ -18,8 +17,9 @@ from conversations.dialects import Dialect
 from conversations.dialects.trace import Trace
 from conversations.models import Turn
 from conversations.tenants import under
-from conversations.threads import request_threads
+from conversations.turns import refusals
 from conversations.turns.following import has_read_everything
+from conversations.turns.threads import request_threads
 from conversations.turns.worker import worker
 
 LAST_EVENT_ID = OpenApiParameter("Last-Event-ID", int, OpenApiParameter.HEADER)

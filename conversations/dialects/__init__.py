@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from conversations.events import Entry
+from conversations.turns.events import Entry
 
 # The `event:` name, if the dialect has names, and the `data:`.
 Frame = tuple[str | None, dict[str, Any]]

@@ -9,17 +9,17 @@ from agent.events import (
     Planned,
     PlanThinking,
     Progress,
-    Shown,
     Step,
     Stepped,
     SubStepped,
+    TableShown,
     Text,
     Thinking,
 )
 from agent.questions import Cards
 from conversations.dialects import Dialect, Frame
-from conversations.events import Asked, Ended, Entry, Started
 from conversations.models import Turn
+from conversations.turns.events import Asked, Ended, Entry, Started
 
 
 class AgUi(Dialect):
@@ -54,7 +54,7 @@ class AgUi(Dialect):
             case Text():
                 self._has_spoken = True
                 yield _say(message_id, event.content)
-            case Shown():
+            case TableShown():
                 self._has_spoken = True
                 yield _say(entry_id, event.content)
                 yield ag.CustomEvent(name="table", value=event.table.as_json())

@@ -3,12 +3,21 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agent.events import Planned, PlanThinking, Progress, Shown, Stepped, SubStepped, Text, Thinking
+from agent.events import (
+    Planned,
+    PlanThinking,
+    Progress,
+    Stepped,
+    SubStepped,
+    TableShown,
+    Text,
+    Thinking,
+)
 from conversations.dialects import Frame
-from conversations.events import Asked, Ended, Entry, Event, Failed
 from conversations.models import Turn
 from conversations.rendering.answers import AnswerStream
 from conversations.rendering.tables import Downloads
+from conversations.turns.events import Asked, Ended, Entry, Event, Failed
 
 
 class SixType:
@@ -31,7 +40,7 @@ class SixType:
     def is_slow(self, entry: Entry) -> bool:
         """Whether the entry has so much to render that `frames` should run on a thread."""
         event = entry.event
-        if not self._answer or not isinstance(event, Text | Shown | Ended):
+        if not self._answer or not isinstance(event, Text | TableShown | Ended):
             return False
         return self._answer.is_slow(None if isinstance(event, Ended) else event)
 
@@ -43,7 +52,7 @@ class SixType:
                 if event.tables:
                     fields["tables"] = [table.as_json() for table in event.tables]
                 return "CONTENT", event.content, fields | self._rendered(event)
-            case Shown():
+            case TableShown():
                 fields = {"table": event.table.as_json()}
                 return "CONTENT", event.content, fields | self._rendered(event)
             case Thinking() | PlanThinking():
@@ -72,6 +81,6 @@ class SixType:
                 return "DONE", "", fields
         return None
 
-    def _rendered(self, event: Text | Shown) -> dict[str, Any]:
+    def _rendered(self, event: Text | TableShown) -> dict[str, Any]:
         html = self._answer.add(event) if self._answer else None
         return {"html": html} if html else {}

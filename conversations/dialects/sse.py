@@ -12,12 +12,12 @@ from agent import errors
 from agent.events import Wrote
 from conversations.conf import config
 from conversations.dialects import Dialect
-from conversations.events import Ended, Entry, ending
-from conversations.json_line import json_line
-from conversations.metadata import Metadata
+from conversations.dialects.json_line import json_line
 from conversations.models import Turn
-from conversations.threads import render_thread
+from conversations.turns.events import Ended, Entry, ending
 from conversations.turns.following import STORED_SEQ, follow, follow_stored
+from conversations.turns.metadata import Metadata
+from conversations.turns.threads import render_thread
 
 logger = logging.getLogger(__name__)
 

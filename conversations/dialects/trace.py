@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from agent.events import Planned, PlanThinking, Shown, Stepped, SubStepped, Text, Thinking
+from agent.events import Planned, PlanThinking, Stepped, SubStepped, TableShown, Text, Thinking
 from conversations.dialects import Dialect, Frame
-from conversations.events import Asked, Ended, Entry, Event, Started
 from conversations.models import Turn
+from conversations.turns.events import Asked, Ended, Entry, Event, Started
 
 
 class Trace(Dialect):
@@ -36,7 +36,7 @@ class Trace(Dialect):
                 return "token", self._piece("token", event.content) | {"replace": True} | tables
             case Text():
                 return "token", self._piece("token", event.content)
-            case Shown():
+            case TableShown():
                 table = {"table": event.table.as_json()}
                 return "token", self._piece("token", event.content) | table
             case Asked():

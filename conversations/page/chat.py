@@ -15,7 +15,7 @@ from conversations.page.frame import frame_context, with_policy
 from conversations.page.login import login_url
 from conversations.page.session import credentials, visitor
 from conversations.page.texts import script_texts
-from conversations.users import full_name
+from conversations.rendering.users import full_name
 
 # The scripts put real ids in the place of these.
 ID_PLACEHOLDER = "__id__"

@@ -10,8 +10,8 @@ from django.shortcuts import resolve_url
 from django.urls import is_valid_path, reverse
 from django.utils.decorators import method_decorator
 
-from conversations.login_limits import LimitedLoginForm, limited_login
 from conversations.page.frame import frame_context, with_policy
+from conversations.page.login_limits import LimitedLoginForm, limited_login
 
 
 def login_url() -> str:

@@ -13,8 +13,8 @@ from django.core.exceptions import PermissionDenied, SuspiciousOperation, Valida
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from agent.calls.access import Access
 from agent.record import Record, storable
-from agent.runtime.access import Access
 from agent.tables.table import Table
 from conversations import conf
 from conversations.panel import labels

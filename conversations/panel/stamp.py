@@ -11,7 +11,7 @@ from django.forms import BaseModelForm
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
-from agent.changes.stamps import as_stored
+from agent.approvals.stamps import as_stored
 
 # A row's model and key, and one of its fields.
 Place = tuple[str, str, str]

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.safestring import SafeString
 
-from agent.events import DataTable, Shown, Text
+from agent.events import DataTable, TableShown, Text
 from conversations.rendering.markdown import MarkdownStream, Update
 from conversations.rendering.tables import Downloads, render_table
 
@@ -41,15 +41,15 @@ class AnswerStream:
         self._markdown = MarkdownStream()
         self._length = self._table_count = 0
 
-    def is_slow(self, event: Text | Shown | None) -> bool:
+    def is_slow(self, event: Text | TableShown | None) -> bool:
         """Whether `add(event)` or, with None, `finish()` is better kept off the event loop."""
-        if isinstance(event, Shown) or (event and event.replace):
+        if isinstance(event, TableShown) or (event and event.replace):
             return True
         return self._markdown.length_to_render(event.content if event else None) > QUICK_LENGTH
 
-    def add(self, event: Text | Shown) -> Update | None:
+    def add(self, event: Text | TableShown) -> Update | None:
         """Add an event. Returns None if its content should show as plain text for now."""
-        tables = [event.table] if isinstance(event, Shown) else event.tables or []
+        tables = [event.table] if isinstance(event, TableShown) else event.tables or []
         if isinstance(event, Text) and event.replace:
             self._start_over()
         if not tables:

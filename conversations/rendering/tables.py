@@ -14,8 +14,8 @@ from agent.events import DataTable
 from conversations.rendering.charts import draw_chart
 from conversations.rendering.code import code_block
 from conversations.rendering.links import is_safe_link
+from conversations.rendering.spreadsheets import MAX_ROWS
 from conversations.rendering.values import Value, format_value, is_long, read_rows
-from conversations.spreadsheets import MAX_ROWS
 
 # A single row of this few numbers is shown large.
 MAX_FIGURES = 4

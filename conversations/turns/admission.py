@@ -15,11 +15,10 @@ from django.utils.text import Truncator
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
+from agent.calls.access import Access
 from agent.events import Write
 from agent.questions import Pause
-from agent.runtime.access import Access
 from agent.runtime.memory import Memory, PastTurn
-from conversations import questions, refusals
 from conversations.models import (
     BACK_IN_QUEUE,
     TITLE_LENGTH,
@@ -32,8 +31,9 @@ from conversations.models import (
     new_key,
 )
 from conversations.panel.focus import Focus
-from conversations.refusals import Refusal
 from conversations.tenants import is_under, tenant_of
+from conversations.turns import questions, refusals
+from conversations.turns.refusals import Refusal
 from conversations.turns.storage import FINISHED, end_abandoned
 from conversations.turns.user_limits import check_user_limits
 

@@ -7,13 +7,13 @@ from agent.events import (
     Planned,
     PlanThinking,
     Progress,
-    Shown,
     Stepped,
     SubStepped,
+    TableShown,
     Text,
     Thinking,
 )
-from conversations.metadata import Metadata, ProgressLine
+from conversations.turns.metadata import Metadata, ProgressLine
 
 
 class Draft:
@@ -31,7 +31,7 @@ class Draft:
     def add(self, event: Event) -> None:
         """Take in the next event."""
         metadata = self._metadata
-        if metadata.first_token_ms is None and isinstance(event, Text | Thinking | Shown):
+        if metadata.first_token_ms is None and isinstance(event, Text | Thinking | TableShown):
             metadata.first_token_ms = self.elapsed_ms()
         if isinstance(event, Text):
             if event.replace:
@@ -41,7 +41,7 @@ class Draft:
             return
         self.metadata_changes += 1
         match event:
-            case Shown():
+            case TableShown():
                 self._text.append(event.content)
                 metadata.tables.append(event.table)
             case Thinking():

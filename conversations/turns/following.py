@@ -13,12 +13,12 @@ from django.db.models.functions import Now
 from agent import errors
 from agent.events import Wrote
 from conversations.conf import config
-from conversations.events import Ended, Entry, Event, Started, ending
-from conversations.metadata import Metadata
 from conversations.models import Status, Turn
-from conversations.threads import request_threads
 from conversations.turns import storage
+from conversations.turns.events import Ended, Entry, Event, Started, ending
 from conversations.turns.live import REMOTE_READER_SECONDS
+from conversations.turns.metadata import Metadata
+from conversations.turns.threads import request_threads
 from conversations.turns.worker import worker
 
 # Stored events are numbered from here: above any logged one, and the same on every request.

@@ -14,15 +14,15 @@ from agent import errors
 from agent.events import Event, Failure, Write
 from agent.questions import Pause
 from agent.runtime.turn import Run, TurnInput
-from conversations import conf, events
-from conversations.detached import detach
-from conversations.metadata import Metadata
+from conversations import conf
 from conversations.models import Status
-from conversations.threads import storage_threads
-from conversations.turns import storage
+from conversations.turns import events, storage
 from conversations.turns.admission import Admitted, Ask
+from conversations.turns.detached import detach
 from conversations.turns.draft import Draft
 from conversations.turns.log import TurnLog
+from conversations.turns.metadata import Metadata
+from conversations.turns.threads import storage_threads
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 
-from conversations.events import Ended, Entry, Event
+from conversations.turns.events import Ended, Entry, Event
 
 ENTRIES = TypeAdapter(list[Entry])
 

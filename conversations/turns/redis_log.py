@@ -9,8 +9,8 @@ from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from conversations.detached import detach
-from conversations.events import Entry
+from conversations.turns.detached import detach
+from conversations.turns.events import Entry
 from conversations.turns.log import ENTRIES, MemoryEventLog, TurnLog
 
 logger = logging.getLogger(__name__)

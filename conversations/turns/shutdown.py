@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
-from conversations.detached import detach
+from conversations.turns.detached import detach
 
 TURNS_SECONDS = 7  # for running turns to store their endings
 REQUESTS_SECONDS = 1  # for cancelled requests to unwind

@@ -15,10 +15,8 @@ from django.utils import timezone, translation
 from agent import errors
 from agent.events import Text, Usage, Write
 from agent.questions import Pause
-from conversations import questions, review_index
+from conversations import review_index
 from conversations.conf import config
-from conversations.events import Event, ending
-from conversations.metadata import Metadata
 from conversations.models import (
     BACK_IN_QUEUE,
     Conversation,
@@ -27,6 +25,9 @@ from conversations.models import (
     Turn,
     XiuxianChatMessage,
 )
+from conversations.turns import questions
+from conversations.turns.events import Event, ending
+from conversations.turns.metadata import Metadata
 
 FINISHED = (Status.COMPLETED, Status.AWAITING_INPUT)
 

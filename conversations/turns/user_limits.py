@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from conversations.conf import DEFAULT_TIMEOUT, config
 from conversations.models import Status, Turn
-from conversations.refusals import Refusal
+from conversations.turns.refusals import Refusal
 
 
 def check_user_limits(user: Any) -> None:

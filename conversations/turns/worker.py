@@ -11,16 +11,16 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import InterfaceError, OperationalError, router
 
 from agent.threads import UsersThreads, request_context, run_on, thread_context
-from conversations import broadcast, conf
-from conversations.detached import detach
+from conversations import conf
 from conversations.models import Status, Turn
-from conversations.threads import admission_threads, request_threads, storage_threads
-from conversations.turns import storage
+from conversations.turns import broadcast, storage
 from conversations.turns.admission import Admitted, Ask, TurnInProgress, admit
+from conversations.turns.detached import detach
 from conversations.turns.live import LiveTurn
 from conversations.turns.log import MemoryEventLog
 from conversations.turns.redis_log import RedisEventLog
 from conversations.turns.shutdown import before_shutdown
+from conversations.turns.threads import admission_threads, request_threads, storage_threads
 
 logger = logging.getLogger(__name__)
 

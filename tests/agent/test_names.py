@@ -12,10 +12,11 @@ from django.test import RequestFactory
 from django.test.utils import CaptureQueriesContext
 from django.utils import translation
 
-from agent import ModelTool, ToolFailed, XiuxianAgentContext
+from agent import ModelTool, ToolFailed
 from agent.questions import ALL_OF_THEM, CallState, Paused
 from agent.tables.catalog import Catalog
 from agent.tables.names.lookup import distinct_labels, find_keys, find_row
+from agent.tools.call_context import CallContext
 from tests.testapp.models import Alias, Office, Person, Skill, Team
 
 pytestmark = pytest.mark.django_db
@@ -51,7 +52,7 @@ def context(source, **options):
     request.user = User()
     tables = source.get_tables(request) | teams.get_tables(request)
     catalog = Catalog(tables, [source.model, Team])
-    return XiuxianAgentContext(request, **options), catalog, tables[source]
+    return CallContext(request, **options), catalog, tables[source]
 
 
 def find(source, text, finder=find_row, *, options=None, **arguments):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.events import Text
-from conversations.events import Ended
+from conversations.turns.events import Ended
 from conversations.turns.log import MemoryEventLog
 from conversations.turns.redis_log import RedisEventLog
 from tests.support.servers import redis_server

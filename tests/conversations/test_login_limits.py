@@ -5,8 +5,8 @@ import pytest
 from django.contrib.auth.models import User
 from django.db.models import F
 
-from conversations import login_limits
 from conversations.models import LoginAttempt
+from conversations.page import login_limits
 from tests.support.client import Client
 from tests.support.logins import post_login
 

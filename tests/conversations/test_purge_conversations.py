@@ -8,8 +8,8 @@ from django.contrib.admin.models import LogEntry
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from conversations import deletion
 from conversations.models import Conversation, Offer, Turn, XiuxianChatMessage
+from conversations.turns import deletion
 from tests.conversations.admin.rows import act, ask, conversation, logged_in, staff
 from tests.support.provider import Gate, says
 

@@ -59,7 +59,7 @@ def give_raise(
 
 def unstorable(ctx: XiuxianAgentContext) -> str:
     """Leave something in the step that no database takes."""
-    ctx.unmatched = "\ud800"
+    ctx._call.unmatched = "\ud800"
     return "done"
 
 

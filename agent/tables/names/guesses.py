@@ -15,7 +15,7 @@ from agent.tables.names.spellings import UNSPACED, in_either_script, words_of
 from agent.tables.table import Table
 from agent.tables.text import fold
 from agent.tenancy import guarded
-from agent.tools.context import XiuxianAgentContext, row_key
+from agent.tools.call_context import CallContext, row_key
 
 MAX_COMPARED = 500
 # Django's user is labelled by its username, but people call it by these.
@@ -51,7 +51,7 @@ class Message:
 
 
 def guessed_name(
-    ctx: XiuxianAgentContext, catalog: Catalog, table: Table, rows: "QuerySet[Any]", row: Any
+    ctx: CallContext, catalog: Catalog, table: Table, rows: "QuerySet[Any]", row: Any
 ) -> str | None:
     """The name by which the user called `row`, if nothing of theirs tells it from its namesakes."""
     message = Message(ctx.message)

@@ -17,7 +17,7 @@ from agent.tables.names.paths import load_rows
 from agent.tables.names.search import MANY_MATCHES, Matches, Search
 from agent.tables.table import Table
 from agent.tables.text import fold
-from agent.tools.context import XiuxianAgentContext, row_key
+from agent.tools.call_context import CallContext, row_key
 
 __all__ = ["distinct_labels", "find_keys", "find_row", "keys_meant", "namesake_cards"]
 
@@ -27,7 +27,7 @@ Settled = tuple[list[Any], list[Any]]
 
 
 def find_row(
-    ctx: XiuxianAgentContext,
+    ctx: CallContext,
     catalog: Catalog,
     table: Table,
     text: str,
@@ -40,7 +40,7 @@ def find_row(
 
 
 def find_keys(
-    ctx: XiuxianAgentContext,
+    ctx: CallContext,
     catalog: Catalog,
     table: Table,
     text: str,
@@ -57,7 +57,7 @@ def find_keys(
 
 
 def keys_meant(
-    ctx: XiuxianAgentContext,
+    ctx: CallContext,
     catalog: Catalog,
     table: Table,
     given: object,
@@ -76,7 +76,7 @@ def keys_meant(
 
 
 def namesake_cards(
-    ctx: XiuxianAgentContext,
+    ctx: CallContext,
     model: type[Model],
     question: str,
     cards: list[Candidate],
@@ -99,7 +99,7 @@ def namesake_cards(
 
 
 def _instead_of_guess(
-    ctx: XiuxianAgentContext,
+    ctx: CallContext,
     catalog: Catalog,
     table: Table,
     rows: "QuerySet[Any]",
@@ -117,7 +117,7 @@ def _instead_of_guess(
 class _Lookup:
     def __init__(
         self,
-        ctx: XiuxianAgentContext,
+        ctx: CallContext,
         catalog: Catalog,
         table: Table,
         text: str,

@@ -11,15 +11,15 @@ from pydantic_ai import ToolFailed
 from agent.events import ColumnKind
 from agent.tables.query.columns import view_of
 from agent.tables.query.terms import Term
-from agent.tables.views import View
+from agent.tables.table_view import TableView
 
 QUOTIENT_PLACES = 4
 _WIDE = Context(prec=100, rounding=ROUND_HALF_UP)
 
-Labeller = Callable[[View, list[Any]], list[str]]
+Labeller = Callable[[TableView, list[Any]], list[str]]
 
 
-def plain_labels(view: View, rows: list[Any]) -> list[str]:
+def plain_labels(view: TableView, rows: list[Any]) -> list[str]:
     """Each row's label."""
     return [view.label(row) for row in rows]
 

@@ -13,13 +13,13 @@ from agent.tables.field_kinds import kind_of, stored_field
 from agent.tables.query.joins import Cell, Node
 from agent.tables.query.portable import Template, exact_number, flag, is_null, one_value
 from agent.tables.query.terms import Term
-from agent.tables.views import Member, View, target_name
+from agent.tables.table_view import Member, TableView, target_name
 
 MAX_RELATIONS = 4
 MAX_LABELS = 2000
 
 
-def view_of(node: Node) -> View:
+def view_of(node: Node) -> TableView:
     """The view of a node that a query has named."""
     if not node.view:
         raise ToolFailed("Select this column inside the subquery.")

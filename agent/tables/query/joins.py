@@ -18,7 +18,7 @@ from django.db.models.sql.datastructures import BaseTable, Join
 from django.db.models.sql.where import WhereNode
 
 from agent.tables.catalog import is_filtered
-from agent.tables.views import Member, View, target_name
+from agent.tables.table_view import Member, TableView, target_name
 
 
 @dataclass(eq=False)
@@ -30,7 +30,7 @@ class Node:
     """
 
     model: type[Model]
-    view: View | None = None
+    view: TableView | None = None
     parent: "Node | None" = None
     step: Any = None
     limit: "tuple[Any, QuerySet[Any, Any]] | None" = None
@@ -80,7 +80,7 @@ class Node:
         """One of its columns, which may lie in a parent model's table."""
         return Cell(self._owner(model_field), model_field)
 
-    def follow(self, member: Member, view: View, title: str, *, apart: bool = False) -> "Node":
+    def follow(self, member: Member, view: TableView, title: str, *, apart: bool = False) -> "Node":
         """The node that a relation leads to: always the same one, unless it is to be `apart`."""
         if member.name in self.children and not apart:
             return self.children[member.name]

@@ -17,8 +17,8 @@ from agent.tables.query.scope import Scope, compiles
 from agent.tables.query.terms import Term, constant
 from agent.tables.schema import member_names
 from agent.tables.table import Table
+from agent.tables.table_view import Member, TableView
 from agent.tables.text import nearest
-from agent.tables.views import Member, View
 
 T = TypeVar("T")
 MAX_NAMES_IN_ERROR = 40
@@ -42,7 +42,7 @@ def find_table(tables: Sequence[Table], name: str) -> Table:
     return found
 
 
-def find_member(view: View, name: str) -> Member | None:
+def find_member(view: TableView, name: str) -> Member | None:
     """The listed field or relation with this name or title."""
     members = view.members.values()
     if name in view.members:

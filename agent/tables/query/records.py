@@ -15,8 +15,8 @@ from agent.tables.query.compiler import compile_rows, explained, matching_rows
 from agent.tables.query.parser import parse_condition
 from agent.tables.query.scope import Statement
 from agent.tables.table import Table
-from agent.tables.views import Member, View, target_name
-from agent.tools.context import XiuxianAgentContext
+from agent.tables.table_view import Member, TableView, target_name
+from agent.tools.call_context import CallContext
 from agent.tools.showing import as_cell
 
 MAX_RELATED_ROWS = 20
@@ -24,7 +24,7 @@ MAX_VALUE_LENGTH = 2000
 
 
 def find_record(
-    ctx: XiuxianAgentContext,
+    ctx: CallContext,
     catalog: Catalog,
     tables: Sequence[Table],
     table: Table,
@@ -39,17 +39,19 @@ def find_record(
         if scope.frame.conditions:
             ctx.notify(capfirst(rows_text(scope)))
         row = find_row(ctx, catalog, table, name, key="row:query", among=matching_rows(scope))
-        return listed_values(View.of(catalog, tables, table), row, scope.database)
+        return listed_values(TableView.of(catalog, tables, table), row, scope.database)
 
 
-def listed_values(view: View, row: Any, database: str) -> dict[str, Any]:
+def listed_values(view: TableView, row: Any, database: str) -> dict[str, Any]:
     """A row's id, and the values of the fields that its table lists."""
     assert view.table
     [values] = _records(view, [row], view.table.fields, database)
     return {"id": str(row.pk)} | {name: value for name, value in values.items() if name != "id"}
 
 
-def _records(view: View, rows: list[Any], paths: Sequence[str], db: str) -> list[dict[str, Any]]:
+def _records(
+    view: TableView, rows: list[Any], paths: Sequence[str], db: str
+) -> list[dict[str, Any]]:
     """Each row's values at `paths`. The empty path is its label."""
     through = defaultdict(list)
     for path in paths:
@@ -76,7 +78,7 @@ def _records(view: View, rows: list[Any], paths: Sequence[str], db: str) -> list
 
 
 def _pointed_to(
-    member: Member, target: View, rows: list[Any], paths: list[str], db: str
+    member: Member, target: TableView, rows: list[Any], paths: list[str], db: str
 ) -> list[dict[str, Any]]:
     """For each row, the values of the one row that it points to, such as `team.name`."""
     field = member.field
@@ -95,7 +97,7 @@ def _pointed_to(
     ]
 
 
-def _related(member: Member, target: View, row: Any, paths: list[str], db: str) -> Any:
+def _related(member: Member, target: TableView, row: Any, paths: list[str], db: str) -> Any:
     """The rows that a to-many relation leads to, each with its own values."""
     own: QuerySet[Any] = QuerySet(type(row), using=db)
     keys = own.filter(pk=row.pk).values(f"{member.name}__pk")
@@ -115,7 +117,7 @@ def _absent(key: Any) -> str | None:
     return None if key is None else _("(hidden)")
 
 
-def _value(view: View, member: Member, row: Any) -> Any:
+def _value(view: TableView, member: Member, row: Any) -> Any:
     value = getattr(row, member.name)
     value = view.table.mask(value) if view.table else value
     if isinstance(value, dict | list):

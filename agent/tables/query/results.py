@@ -18,19 +18,17 @@ from agent.tables.query.cells import column_kind, plain_labels, readable
 from agent.tables.query.compiler import compile_select, explained
 from agent.tables.query.joins import Node
 from agent.tables.query.parser import parse
-from agent.tables.query.records import listed_values
 from agent.tables.query.scope import Statement
 from agent.tables.query.select import Select
 from agent.tables.table import Table
-from agent.tables.views import View
-from agent.tools.context import XiuxianAgentContext
+from agent.tables.table_view import TableView
+from agent.tools.call_context import CallContext
 from agent.tools.showing import MAX_STORED_ROWS, as_cell
 
 Show = Literal["table", "bar", "line", "none"]
 MODEL_ROWS = 50
 MODEL_CHARACTERS = 19_000
 MODEL_CELL_LENGTH = 2000
-MODEL_RECORD_LENGTH = 1000
 # Up to so many groups are counted by reading them, which saves grouping twice.
 GROUPS_READ = 5000
 CHUNK = 2000
@@ -76,7 +74,7 @@ class Reader:
         while chunk := list(islice(rows, CHUNK)):
             yield from self.cells(chunk)
 
-    def _distinct_labels(self, view: View, rows: list[Any]) -> list[str]:
+    def _distinct_labels(self, view: TableView, rows: list[Any]) -> list[str]:
         if not view.table or not rows:
             return plain_labels(view, rows)
         table = replace(view.table, rows=view.rows.using(self.database))
@@ -84,7 +82,7 @@ class Reader:
 
 
 def run_query(
-    ctx: XiuxianAgentContext, catalog: Catalog, tables: Sequence[Table], sql: str, show: Show
+    ctx: CallContext, catalog: Catalog, tables: Sequence[Table], sql: str, show: Show
 ) -> dict[str, Any]:
     """Show the result, or report its caption, and return what the model is told."""
     statement = Statement(ctx, catalog, tables)
@@ -147,11 +145,6 @@ def _read(statement: Statement, select: Select) -> tuple[DataTable, list[str]]:
     )
     if total == 1:
         statement.ctx.named_rows += records.values()
-        if linked and linked.view and records and not select.is_grouped:
-            # A model that has selected the wrong column would otherwise make the right one up.
-            whole = listed_values(linked.view, records[keys[0]], reader.database)
-            if _size(whole) <= MODEL_RECORD_LENGTH:
-                notes.append(f"Its whole record: {json.dumps(whole, ensure_ascii=False)}")
     table = DataTable(
         caption=caption(select, said),
         columns=[heading(output) for output in select.outputs],

@@ -20,7 +20,7 @@ from agent.tables.query.portable import Template, flag, is_not
 from agent.tables.query.terms import Term, condition, constant, converted
 from agent.tables.query.time_limit import time_limit
 from agent.tables.table import Table
-from agent.tools.context import XiuxianAgentContext
+from agent.tools.call_context import CallContext
 
 F = TypeVar("F", bound=Callable[..., Term])
 MAX_TERMS = 3000
@@ -67,7 +67,7 @@ class Statement:
     `tables` may follow FROM. With `one_row_per_name`, a name never stands for all its namesakes.
     """
 
-    ctx: XiuxianAgentContext
+    ctx: CallContext
     catalog: Catalog
     tables: Sequence[Table]
     one_row_per_name: bool = False

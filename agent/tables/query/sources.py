@@ -19,7 +19,7 @@ from agent.tables.query.portable import is_null
 from agent.tables.query.scope import Scope, Statement
 from agent.tables.query.terms import Term, condition
 from agent.tables.table import Table
-from agent.tables.views import Member, View
+from agent.tables.table_view import Member, TableView
 
 MAX_SELECTS = 24
 
@@ -33,7 +33,7 @@ def open_table(
     if above and above.write_database != table.write_database:
         raise ToolFailed(f"{table.name} is in another database. Query it by itself first.")
     statement.before_reading(database)
-    root = Node(table.model, View.of(statement.catalog, statement.tables, table))
+    root = Node(table.model, TableView.of(statement.catalog, statement.tables, table))
     frame = Frame(root, database, partial(start, root, table.rows, database))
     return open_scope(statement, frame, alias or table.name, outer)
 
@@ -158,7 +158,7 @@ def _relations_to(scope: Scope, name: str) -> Iterator[tuple[Node, Member]]:
                 yield node, replace(member, table=table)
 
 
-def _key_names(view: View, member: Member) -> tuple[set[str], set[str]]:
+def _key_names(view: TableView, member: Member) -> tuple[set[str], set[str]]:
     """What the two sides of a relation may be called in ON."""
     field = member.field
     if field.many_to_many:

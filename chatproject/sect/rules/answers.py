@@ -9,7 +9,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from pydantic_ai.messages import ToolCallPart
 
-from agent.changes.approval import REJECTED
+from agent.approvals.approval import REJECTED
 from chatproject.sect.rules.memory import Memory
 
 

@@ -10,10 +10,10 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
 from conversations.admin import days
-from conversations.json_line import json_line
+from conversations.dialects.json_line import json_line
 from conversations.models import Conversation, ReviewNote, XiuxianChatMessage
-from conversations.spreadsheets import csv_chunks
-from conversations.threads import release_request_thread, request_threads
+from conversations.rendering.spreadsheets import csv_chunks
+from conversations.turns.threads import release_request_thread, request_threads
 
 CONVERSATIONS_PER_BATCH = 100
 MESSAGES_PER_BATCH = 500

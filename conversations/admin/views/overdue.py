@@ -1,7 +1,7 @@
 """No background job ends dead turns or expires approvals, so a page does it before it reports."""
 
 from conversations.models import Question, Turn
-from conversations.questions import close_lapsed
+from conversations.turns.questions import close_lapsed
 from conversations.turns.storage import end_abandoned
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
-from agent.events import Planned, PlanThinking, Progress, Shown, Stepped, Text, Thinking
+from agent.events import Planned, PlanThinking, Progress, Stepped, TableShown, Text, Thinking
 from conversations.admin.views.steps import step_context
-from conversations.events import Entry
 from conversations.rendering.answers import AnswerStream
+from conversations.turns.events import Entry
 
 Parts = dict[str, Any]
 
@@ -23,7 +23,7 @@ class TurnProgress:
         parts: Parts = {}
         for _seq, _time, event in entries:
             match event:
-                case Text() | Shown():
+                case Text() | TableShown():
                     self._add_to_answer(parts, event)
                 case Thinking():
                     _append(parts, "thinking", event.content)
@@ -37,7 +37,7 @@ class TurnProgress:
                     _append(parts, "steps", _html("step", step_context(event.step.as_json())))
         return parts
 
-    def _add_to_answer(self, parts: Parts, event: Text | Shown) -> None:
+    def _add_to_answer(self, parts: Parts, event: Text | TableShown) -> None:
         if isinstance(event, Text) and event.replace:
             parts.pop("answer", None)
             parts["replace"] = True

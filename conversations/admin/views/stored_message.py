@@ -18,7 +18,7 @@ from conversations.admin.views.steps import step_context
 from conversations.models import Question, XiuxianChatMessage
 from conversations.rendering.answers import render_answer
 from conversations.rendering.links import is_safe_link
-from conversations.users import full_name
+from conversations.rendering.users import full_name
 
 SAMPLE_ROWS = 5
 

@@ -9,7 +9,7 @@ from rest_framework.settings import api_settings
 
 from conversations.models import TITLE_LENGTH, XiuxianChatMessage
 from conversations.panel.focus import Focus
-from conversations.refusals import Refusal
+from conversations.turns.refusals import Refusal
 
 MAX_MESSAGE_LENGTH = 32_000
 KEY_PATTERN = r"^(?!\.+\Z)[A-Za-z0-9._~-]{1,64}\Z"

@@ -6,9 +6,9 @@ from drf_spectacular.utils import OpenApiResponse
 from rest_framework import serializers as s
 
 from conversations.models import Status, XiuxianChatMessage
-from conversations.refusals import STATUSES
 from conversations.rendering.answers import render_answer
 from conversations.rendering.tables import Downloads
+from conversations.turns.refusals import STATUSES
 
 
 class Error(s.Serializer[Any]):

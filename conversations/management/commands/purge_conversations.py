@@ -9,9 +9,9 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db.models import F
 from django.utils import timezone
 
-from conversations.deletion import delete_conversations
 from conversations.management.users import user_named
 from conversations.models import Conversation, XiuxianChatMessage
+from conversations.turns.deletion import delete_conversations
 
 MAX_DAYS = 36_500
 

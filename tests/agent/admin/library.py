@@ -66,7 +66,7 @@ class Desk:
         return self.assistant.get_access(request)
 
     def tools(self):
-        return {tool.name: tool.definition.description for tool in self.access().equipment.tools}
+        return {tool.name: tool.definition.description for tool in self.access().toolkit.tools}
 
     def tables(self):
         return {table.name: table for table in self.access().catalog.tables.values()}

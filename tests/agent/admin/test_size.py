@@ -29,10 +29,10 @@ def first_request(desk):
                 "parameters": tool.definition.parameters_json_schema,
             },
         }
-        for tool in access.equipment.tools
+        for tool in access.toolkit.tools
     ]
     messages = [
-        {"role": "system", "content": system_prompt(access.equipment, access.user_line, None)}
+        {"role": "system", "content": system_prompt(access.toolkit, access.user_line, None)}
     ]
     return json.dumps({"messages": messages, "tools": tools}, ensure_ascii=False).encode()
 

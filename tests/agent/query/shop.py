@@ -3,8 +3,9 @@
 from django.contrib.auth.models import AnonymousUser
 from django.test import RequestFactory
 
-from agent import Assistant, ModelTool, XiuxianAgentContext
+from agent import Assistant, ModelTool
 from agent.questions import CallState
+from agent.tools.call_context import CallContext
 from tests.testapp.shop_models import Customer, Line, Order, Product, Region, Tag
 
 FIELDS = {
@@ -36,13 +37,12 @@ class Shop:
         self.request = RequestFactory().get("/")
         self.request.user = user or AnonymousUser()
         self.access = Assistant(tools=tables or list(map(table, FIELDS))).get_access(self.request)
-        self.tools = {tool.name: tool for tool in self.access.equipment.tools}
+        self.tools = {tool.name: tool for tool in self.access.toolkit.tools}
         self.answers = {}
 
-    def call(self, name, /, attended=True, question="", **arguments):
+    def call(self, name, /, attended=True, **arguments):
         state = CallState(answers=self.answers)
-        self.ctx = XiuxianAgentContext(self.request, tool=name, state=state, attended=attended)
-        self.ctx.question = question
+        self.ctx = CallContext(self.request, tool=name, state=state, attended=attended)
         return self.tools[name].invoke(self.ctx, self.tools[name].validate(arguments))
 
     def query(self, sql, **arguments):

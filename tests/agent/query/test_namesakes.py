@@ -5,12 +5,12 @@ from decimal import Decimal
 import pytest
 from pydantic_ai import ToolFailed
 
-from agent import XiuxianAgentContext
 from agent.questions import ALL_OF_THEM, Paused
 from agent.tables.export import all_rows
 from agent.tables.query.compiler import compile_rows, matching_rows, row_values
 from agent.tables.query.parser import parse, parse_condition
 from agent.tables.query.scope import Statement
+from agent.tools.call_context import CallContext
 from tests.agent.query.shop import Shop, table
 from tests.testapp.shop_models import Order
 
@@ -96,7 +96,7 @@ def test_a_download_never_asks(shop):
 def rows_to_change(shop, name, where):
     catalog = shop.access.catalog
     tables = {table.name: table for table in catalog.tables.values()}
-    ctx = XiuxianAgentContext(shop.request)
+    ctx = CallContext(shop.request)
     statement = Statement(ctx, catalog, list(tables.values()), one_row_per_name=True)
     return compile_rows(statement, tables[name], parse_condition(where))
 

@@ -7,12 +7,12 @@ import pytest
 from channels.testing import WebsocketCommunicator
 from django.utils.html import strip_tags
 
-from agent.events import DataTable, Shown, Text
+from agent.events import DataTable, TableShown, Text
 from conversations.admin.views.progress import TurnProgress
-from conversations.events import Entry
 from conversations.models import Conversation
 from conversations.rendering.markdown import render
 from conversations.routing import websocket_application
+from conversations.turns.events import Entry
 from tests.conversations.admin.rows import LIST, conversation, logged_in, page_of, staff
 from tests.conversations.admin.sockets import socket_opener
 from tests.support.provider import Gate, calls, reasoning, says
@@ -96,7 +96,9 @@ def test_a_table_is_relayed_with_its_query_and_a_replaced_answer_starts_over():
     table = DataTable(
         caption="c", columns=["n"], rows=[[17]], total=1, query="SELECT 17", span=(4, 6)
     )
-    settled = parts(Text(content="so\n\n"), Shown(content="17", table=table))["answer"]["settled"]
+    settled = parts(Text(content="so\n\n"), TableShown(content="17", table=table))["answer"][
+        "settled"
+    ]
     assert settled.startswith("<p>so</p>")
     assert "SELECT 17" in strip_tags(settled)
     assert parts(Text(content="musing\n\nmore\n"), Text(content="anew", replace=True)) == {

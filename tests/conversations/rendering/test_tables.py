@@ -3,7 +3,7 @@ from django.utils import translation
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.events import DataTable, Shown, Text
+from agent.events import DataTable, TableShown, Text
 from conversations.rendering.answers import AnswerStream, render_answer
 from conversations.rendering.tables import Downloads
 from tests.conversations.rendering.stored import MARKDOWN, rendered, table, texts, with_class
@@ -25,7 +25,7 @@ def test_a_streamed_answer_renders_as_the_stored_one_does(pieces):
         if piece is None:
             start = len(content) + 2
             tables.append(table([["a", start]], span=[start, start + len(MARKDOWN)]))
-            event = Shown(content=f"\n\n{MARKDOWN}\n", table=DataTable(**tables[-1]))
+            event = TableShown(content=f"\n\n{MARKDOWN}\n", table=DataTable(**tables[-1]))
         else:
             event = Text(content=piece)
         content += event.content

@@ -1,0 +1,81 @@
+"""A change is asked first, made once, and recorded in the same transaction."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import NoReturn
+
+from django.utils.translation import gettext as _
+from pydantic_ai import ToolFailed
+
+from agent.approvals.admin_history import TouchedRows
+from agent.approvals.change import Change, Preview
+from agent.approvals.stamps import have_changed, stamp_rows
+from agent.approvals.transactions import all_or_nothing
+from agent.events import Write
+from agent.questions import Cards
+from agent.record import storable
+from agent.tools.call_context import CallContext
+from agent.tools.output import as_output, clipped
+
+logger = logging.getLogger(__name__)
+
+REJECTED = "The user rejected this change. Nothing was changed."
+DONE = "The change was made."
+MAX_RECORDED_ROWS = 50
+
+
+def ask_for_approval(ctx: CallContext, change: Change) -> NoReturn:
+    """Pause the call at a card that shows the change."""
+    preview = change.preview()
+    ctx.state.stamps = stamp_rows(preview.rows)
+    ctx.state.values_digest = _values_digest(preview)
+    ctx.pause(
+        "approval", Cards.approval(ctx.tool, preview.question, preview.details, preview.effect)
+    )
+
+
+def apply_approved(
+    ctx: CallContext, change: Change, record: Callable[[Write], None], max_length: int
+) -> Write:
+    """Make the change as its card showed it, or not at all. `record` may undo it by raising."""
+    stamps = ctx.state.stamps
+    databases = (stamp.database for stamp in stamps if stamp.database)
+    with all_or_nothing(databases) if change.transactional else nullcontext():
+        preview = None if have_changed(stamps, lock=True) else change.preview()
+        if not preview or not _is_as_shown(preview, ctx):
+            raise ToolFailed(_("The record has changed since, so nothing was done."))
+        touched = TouchedRows(preview.rows, stamps)
+        with touched.watching():
+            result = change.apply()
+        description = storable(preview.question)
+        write = Write(tool=ctx.tool, call_id=ctx.call_id, description=description, output=DONE)
+        try:
+            if change.needs_admin_history:
+                touched.write_admin_history(ctx.user, preview)
+            write.rows = touched.rows()[:MAX_RECORDED_ROWS] or None
+            write.output = clipped(as_output(result), max_length)
+            record(write)
+        except Exception:
+            if change.transactional:
+                raise
+            # It cannot be undone, so the user must still learn of it.
+            logger.exception("%s made its change, which could not be recorded", ctx.tool)
+    return write
+
+
+def _is_as_shown(preview: Preview, ctx: CallContext) -> bool:
+    rows = {(row._meta.label_lower, str(row.pk)): row._state.db for row in preview.rows}
+    shown = {(stamp.model, stamp.pk): stamp.database for stamp in ctx.state.stamps}
+    return (
+        rows.keys() == shown.keys()
+        and all(database in (None, rows[key]) for key, database in shown.items())
+        and _values_digest(preview) == ctx.state.values_digest
+    )
+
+
+def _values_digest(preview: Preview) -> str | None:
+    if preview.new_values is None:
+        return None
+    return hashlib.sha256(as_output(preview.new_values).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""What a request may call, and running one call, with or without a model."""

@@ -1,1 +1,0 @@
-"""`change(sql)`: one INSERT, UPDATE or DELETE, made through forms after an approval."""

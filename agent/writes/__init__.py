@@ -1,0 +1,1 @@
+"""INSERT, UPDATE, DELETE and actions, made through forms after an approval."""

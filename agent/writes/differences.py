@@ -1,0 +1,129 @@
+"""What a valid form would change in its row, and how that reads on a card."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime, time
+from typing import Any
+
+from django import forms
+from django.db.models import JSONField, Model, QuerySet
+from django.utils import formats, timezone
+from django.utils.translation import gettext as _
+from rapidfuzz.distance import Postfix, Prefix
+
+from agent.questions import FieldChange
+from agent.record import storable
+from agent.tables.table import Table
+from agent.writes.relations import Relation
+
+LONG_TEXT = 300
+CONTEXT = 60
+
+
+def differences(
+    table: Table,
+    relations: Mapping[str, Relation],
+    row: Model | None,
+    form: "forms.ModelForm[Any]",
+    given: Mapping[str, Any],
+) -> dict[str, FieldChange]:
+    """The given fields that change, and the listed ones that the form changes along with them."""
+    options = form.instance._meta
+    stored: dict[str, Any] = {f.name: f for f in (*options.concrete_fields, *options.many_to_many)}
+    listed = {path.partition("__")[0] for path in table.fields}
+    changed = {}
+    for name in dict.fromkeys([*given, *(name for name in stored if name in listed)]):
+        field, relation = stored.get(name), relations.get(name)
+        if name not in given and not _follows(field, row, form, relation):
+            continue
+        has_old = row is not None and field is not None
+        old = _old_value(row, field, relation) if has_old else None
+        new = _new_value(form, name, field)
+        # Saying that nothing changes would give away a value that is not listed.
+        if has_old and name in listed and comparable(old, field) == comparable(new, field):
+            continue
+        if row is None and name not in given and new in (None, "", []):
+            continue
+        described = field or form.fields.get(name)
+        before, after = (_as_text(described, table.mask(v), relation) for v in (old, new))
+        before, after = _around_change(before, after) if name in listed else (_("(hidden)"), after)
+        label = getattr(form.fields.get(name), "label", None)
+        title = str(label or getattr(field, "verbose_name", name))
+        changed[name] = FieldChange(name=title, old=before if has_old else None, new=after)
+    return changed
+
+
+def _follows(field: Any, row: Model | None, form: Any, relation: Relation | None) -> bool:
+    """Whether a field that was not given is worth comparing."""
+    if field.generated or (field.is_relation and not relation):
+        return False
+    if field.many_to_many:
+        return field.name in form.cleaned_data
+    # A default such as the time would be another by the time of the click.
+    is_made_later = (field.has_default() and callable(field.default)) or field.has_db_default()
+    return row is not None or not is_made_later
+
+
+def _old_value(row: Any, field: Any, relation: Relation | None) -> Any:
+    if field.many_to_many:
+        return relation.stored(row) if relation else None
+    return getattr(row, field.name, None)
+
+
+def _new_value(form: Any, name: str, field: Any) -> Any:
+    if field and not field.many_to_many:
+        return getattr(form.instance, name, None)
+    value = form.cleaned_data.get(name)
+    return list(value) if isinstance(value, QuerySet) else value
+
+
+def comparable(value: Any, field: Any = None) -> Any:
+    """A value in no user's language or zone, with keys for rows."""
+    if isinstance(value, Model):
+        return str(value.pk)
+    if isinstance(value, list) and value and isinstance(value[0], Model):
+        return sorted(str(related.pk) for related in value)
+    if isinstance(field, JSONField):  # in Python, 1 equals True
+        return json.dumps(value, sort_keys=True, default=str)
+    if field and not field.is_relation and value is not None:
+        value = field.get_prep_value(value)
+    if isinstance(value, datetime) and timezone.is_aware(value):
+        return value.timestamp()
+    return value
+
+
+def _as_text(field: Any, value: Any, relation: Relation | None) -> str:
+    if value is None:
+        return ""
+    if relation:
+        return ", ".join(sorted(map(relation.label, value if isinstance(value, list) else [value])))
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    for key, label in getattr(field, "flatchoices", None) or getattr(field, "choices", None) or ():
+        if key == value:
+            return str(label)
+    text: str = storable(_localized(value))
+    return text
+
+
+def _localized(value: Any) -> str:
+    if isinstance(value, bool):
+        return _("Yes") if value else _("No")
+    if isinstance(value, datetime) and timezone.is_aware(value):
+        value = timezone.localtime(value)
+    # The usual formats end at the minute, which could make two times read alike.
+    if isinstance(value, datetime | time) and value.second:
+        day = formats.date_format(value) if isinstance(value, datetime) else ""
+        return f"{day} {value:%H:%M:%S}".strip()
+    return str(formats.localize(value))
+
+
+def _around_change(old: str, new: str) -> tuple[str, str]:
+    """Two long texts without most of the start and the end that they share."""
+    if min(len(old), len(new)) <= LONG_TEXT:
+        return old, new
+    start = max(Prefix.similarity(old, new) - CONTEXT, 0)
+    end = max(Postfix.similarity(old[start:], new[start:]) - CONTEXT, 0)
+    head, tail = "…" if start else "", "…" if end else ""
+    before, after = (head + text[start : len(text) - end] + tail for text in (old, new))
+    return before, after

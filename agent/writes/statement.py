@@ -1,0 +1,78 @@
+"""From the text of an INSERT, UPDATE or DELETE to the change that it stands for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic_ai import ToolFailed
+from sqlglot import exp
+
+from agent.approvals.change import Change
+from agent.tables.catalog import Catalog
+from agent.tables.query.parser import check_parts, parse, refuse, unwrap
+from agent.tables.query.paths import find_table, path_of
+from agent.tables.query.sources import table_name
+from agent.tables.table import Table
+from agent.tools.call_context import CallContext
+from agent.writes.deleting import Delete
+from agent.writes.saving import Insert, Update
+from agent.writes.target import MAX_ROWS, Target
+
+INSERT_EXAMPLE = "Write INSERT INTO t (a, b) VALUES (1, 'x')."
+
+
+def read_change(ctx: CallContext, catalog: Catalog, tables: Sequence[Table], sql: str) -> Change:
+    """The change that `sql` describes. The text itself is never run. Raises ToolFailed."""
+    syntax = parse(sql)
+    if not isinstance(syntax, exp.Insert | exp.Update | exp.Delete):
+        raise ToolFailed("Send one INSERT, UPDATE or DELETE. To read, call query.")
+    source = syntax.this.this if isinstance(syntax.this, exp.Schema) else syntax.this
+    if not source:
+        raise ToolFailed("Name the table, as in DELETE FROM t WHERE id = 1.")
+    table = find_table(tables, table_name(source))
+    editor, verb = table.editor, syntax.key.upper()
+    if not editor or verb not in editor.verbs():
+        raise ToolFailed(f"This user may not {verb} {table.name}. Tell them so.")
+    where = syntax.args.get("where")
+    target = Target(
+        ctx, catalog, tables, table.for_writing(), editor, where and where.this, source.alias
+    )
+    if isinstance(syntax, exp.Insert):
+        return _insert(target, syntax)
+    if isinstance(syntax, exp.Update):
+        return _update(target, syntax)
+    check_parts(syntax, "this", "where", "returning")
+    return Delete(target)
+
+
+def _insert(target: Target, syntax: Any) -> Insert:
+    check_parts(syntax, "this", "expression", "returning")
+    if not isinstance(syntax.this, exp.Schema) or not isinstance(syntax.expression, exp.Values):
+        raise ToolFailed(INSERT_EXAMPLE)
+    check_parts(syntax.expression, "expressions")
+    names = [_column(target, name) for name in syntax.this.expressions]
+    rows = [row.expressions for row in syntax.expression.expressions]
+    if any(len(row) != len(names) for row in rows):
+        raise ToolFailed(f"Give one value for each column. {INSERT_EXAMPLE}")
+    if len(rows) > MAX_ROWS:
+        raise ToolFailed(f"One change takes at most {MAX_ROWS} rows.")
+    return Insert(target, [list(zip(names, row, strict=True)) for row in rows])
+
+
+def _update(target: Target, syntax: Any) -> Update:
+    check_parts(syntax, "this", "expressions", "where", "returning")
+    if not syntax.expressions:
+        raise ToolFailed("Say what to change, as in UPDATE t SET a = 1 WHERE id = 2.")
+    for part in syntax.expressions:
+        if not isinstance(part, exp.EQ):
+            refuse(part, "Write SET a = 1, b = 2, with brackets around a condition.")
+    return Update(target, [(_column(target, p.this), p.expression) for p in syntax.expressions])
+
+
+def _column(target: Target, node: Any) -> str:
+    node = unwrap(node)
+    path = [node.name] if isinstance(node, exp.Literal) else path_of(node)
+    if path[1:] and path[0].lower() in (target.alias.lower(), target.table.name.lower()):
+        path = path[1:]
+    if path[1:]:
+        refuse(node, f"Set a column of {target.table.name} itself, or change the other table.")
+    return path[0]
