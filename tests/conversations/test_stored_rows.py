@@ -1,14 +1,11 @@
 """Rows that the first release wrote, with the model's history in the library's format of then."""
 
 import json
-from pathlib import Path
 
 import pytest
-from django.core.management import call_command
-from django.db import connection
-from django.db.migrations.loader import MigrationLoader
 
 from chatproject.sect.models import Peak
+from tests.conversations.releases import rows_of_then
 
 
 def add_filters_to_look_ups(turns):
@@ -22,22 +19,11 @@ def add_filters_to_look_ups(turns):
 
 
 @pytest.fixture
-def upgraded(sect, monkeypatch):
-    """The rows, loaded into the first release's tables and migrated from there."""
+def upgraded(sect):
     Peak.objects.filter(name="剑峰").update(name="renumbered")
     Peak.objects.update_or_create(pk=3, defaults={"name": "剑峰"})  # as it was then
-    first = ("conversations", "0001_initial")
-    call_command("migrate", *first, verbosity=0)
-    try:
-        loader = MigrationLoader(connection)
-        models_of_then = loader.project_state([first, *loader.graph.leaf_nodes("auth")]).apps
-        models_of_then.get_model("auth.User").USERNAME_FIELD = "username"  # rows name their user
-        with monkeypatch.context() as patch:
-            patch.setattr("django.core.serializers.python.apps", models_of_then)
-            call_command("loaddata", Path(__file__).with_name("stored_rows.json"), verbosity=0)
-        add_filters_to_look_ups(models_of_then.get_model("conversations.Turn"))
-    finally:
-        call_command("migrate", "conversations", verbosity=0)
+    with rows_of_then("0001_initial", "stored_rows.json") as models:
+        add_filters_to_look_ups(models.get_model("conversations.Turn"))
 
 
 def test_an_old_conversation_opens_and_its_question_continues(api, provider, upgraded):

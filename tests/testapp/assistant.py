@@ -74,7 +74,14 @@ def delete_ticket(ticket: Annotated[Ticket, tickets]) -> None:
     ticket.delete()
 
 
-assistant = Assistant(
+class SiteAssistant(Assistant):
+    def get_tools(self, request):
+        """One account has the sect's admin, which lets it change rows with SQL."""
+        is_steward = request.user.username == "steward"
+        return [sect.admin_tools, sect.peaks] if is_steward else self.tools
+
+
+assistant = SiteAssistant(
     instructions="Be brief.",
     permission=lambda user: user.last_name != "banned",
     tools=[
