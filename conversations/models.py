@@ -13,6 +13,7 @@ from conversations.fields import ExactCharField, ExactTextField, true_or_null
 
 TITLE_LENGTH = 100
 TENANT_LENGTH = 100
+CLIENT_LENGTH = 100
 # For a conversation's update(), whenever something happens in it that a reviewer should read.
 BACK_IN_QUEUE = {"reviewed": False, "revision": models.F("revision") + 1}
 
@@ -53,6 +54,8 @@ class Conversation(models.Model):
     tenant = ExactCharField(max_length=TENANT_LENGTH, null=True, editable=False)  # type: ignore[misc]
     title = models.CharField(_("title"), max_length=TITLE_LENGTH)
     topic_id = models.CharField(_("topic"), max_length=128, blank=True)
+    # The MCP client whose call this is. The chat's routes never reach such a conversation.
+    client = ExactCharField(max_length=CLIENT_LENGTH, default="", editable=False)
     archived = models.BooleanField(_("archived"), default=False)
     created_at = models.DateTimeField(_("started"), default=timezone.now)
     updated_at = models.DateTimeField(_("last activity"), default=timezone.now, db_index=True)

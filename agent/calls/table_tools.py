@@ -39,6 +39,12 @@ approves it. Allowed:"""
 RUN_ACTION = "Run a table's action on the rows that meet `where`, an SQL condition. Actions:"
 
 
+class ChangeTool(BuiltInTool):
+    """A tool that returns a Change, for the user to approve."""
+
+    read_only = False
+
+
 def table_tools(catalog: Catalog, tables: list[Table], *, read_only: bool) -> list[BaseTool]:
     """The tools over `tables`, which are those of the catalog that an agent lists."""
     if not tables:
@@ -67,11 +73,11 @@ def table_tools(catalog: Catalog, tables: list[Table], *, read_only: bool) -> li
     tools.append(query)
     if writes:
         tools.append(
-            BuiltInTool(reader.change, title=_("Change the data"), description=CHANGE + writes)
+            ChangeTool(reader.change, title=_("Change the data"), description=CHANGE + writes)
         )
     if actions:
         title, description = _("Run an action"), RUN_ACTION + actions
-        tools.append(BuiltInTool(reader.run_action, title=title, description=description))
+        tools.append(ChangeTool(reader.run_action, title=title, description=description))
     if len(searchable) > MAX_FIND_TOOLS:
         title, description = _("Look up a record"), FIND.format("record of a table")
         return [*tools, BuiltInTool(reader.find, title=title, description=description)]

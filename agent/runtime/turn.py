@@ -89,16 +89,7 @@ class Run:
             tools = {tool.name: tool for tool in (*toolkit.tools, *self._own_tools())}
             instructions = system_prompt(toolkit, access.user_line, given.topic_id)
             answer = Answer(self._emit, given.limits.answer_length)
-            calls = Calls(
-                self._caller,
-                tools,
-                self.memory,
-                self._emit,
-                max_steps=given.limits.steps,
-                answer=answer,
-                typed_choice=self._typed_choice,
-                sub_steps=self._sub_steps,
-            )
+            calls = self._calls(tools, answer)
             if given.pause and given.selected_id:
                 if pause := await self._resume(calls, given.pause, given.selected_id):
                     return pause
@@ -117,6 +108,18 @@ class Run:
                 may_retry=self.writing is None,
             )
             return await loop.run()
+
+    def _calls(self, tools: Mapping[str, BaseTool], answer: Answer) -> Calls:
+        return Calls(
+            self._caller,
+            tools,
+            self.memory,
+            self._emit,
+            max_steps=self._given.limits.steps,
+            answer=answer,
+            typed_choice=self._typed_choice,
+            sub_steps=self._sub_steps,
+        )
 
     def _emit(self, event: Event) -> None:
         # Some models reason even when told not to.

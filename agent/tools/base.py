@@ -35,6 +35,11 @@ class BaseTool(ABC):
         return self.name.replace("_", " ")
 
     @property
+    def read_only(self) -> bool:
+        """Whether no call of it can lead to a change."""
+        return not self.writes
+
+    @property
     def approval_template(self) -> str | None:
         """The text of its approval card, which may name arguments in braces."""
         return None

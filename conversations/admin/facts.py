@@ -56,6 +56,7 @@ class Facts:
             (self.thumbs_down, "bad", _("thumbs down")),
             (self.has_open_question, "waiting", _("question left open")),
             (self.conversation.reviewed, "good", _("reviewed")),
+            (self.conversation.client, "quiet", f"MCP · {self.conversation.client}"),
             (self.conversation.archived, "quiet", _("archived")),
         ]
         return [(tone, text) for applies, tone, text in possible if applies]

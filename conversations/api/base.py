@@ -94,7 +94,7 @@ class ChatAPIView(APIView):
             await self.receive()
             response: HttpResponseBase = await getattr(self, method)(self.request, **kwargs)
         except Exception as error:
-            return self._refuse(_as_refusal(error))
+            return self.refuse(_as_refusal(error))
         return response
 
     async def receive(self) -> None:
@@ -108,10 +108,14 @@ class ChatAPIView(APIView):
             partial(conf.assistant().get_access, self.request._request)
         )
 
+    def read_body(self) -> dict[str, Any]:
+        """The request's JSON object. Raises Refusal."""
+        return _read_body(self.request._request)
+
     def _receive(self) -> None:
         request, assistant, unreadable = self.request, conf.assistant(), None
         try:
-            self.body = _read_body(request._request)
+            self.body = self.read_body()
         except Refusal as refusal:  # told only to a caller who may be here at all
             self.body, unreadable = {}, refusal
         mock_user_id = self.body.get("mockUserId") or request.query_params.get("mockUserId")
@@ -137,7 +141,8 @@ class ChatAPIView(APIView):
             raise refusals.invalid(field, problems[0])
         return dict(checked.validated_data)
 
-    def _refuse(self, refusal: Refusal) -> HttpResponseBase:
+    def refuse(self, refusal: Refusal) -> HttpResponseBase:
+        """The response that tells the caller why."""
         response = json_response({"code": refusal.code, "message": refusal.message}, refusal.status)
         if refusal.retry_after:
             response["Retry-After"] = refusal.retry_after

@@ -38,7 +38,7 @@ class HistoryView(ChatAPIView):
 
     def conversations(self) -> QuerySet[Conversation]:
         """The caller's conversations under the request's tenant."""
-        return Conversation.objects.filter(under(self.tenant), user=self.user)
+        return Conversation.objects.filter(under(self.tenant), user=self.user, client="")
 
     def conversation(self, key: str) -> Conversation:
         """The caller's conversation with this id. Raises Refusal."""

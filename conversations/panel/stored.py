@@ -18,6 +18,7 @@ def focus_of_offer(
 ) -> Focus | None:
     """What they were looking at in the turn that showed this card."""
     offers = Offer.objects.filter(question__conversation__user=user, candidate_id=selected_id)
+    offers = offers.filter(question__conversation__client="")
     if confirmation_id:
         try:
             offers = offers.filter(question=UUID(confirmation_id))

@@ -16,6 +16,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from agent.calls.access import Access
+from agent.calls.runner import Call
 from agent.events import Write
 from agent.questions import Pause
 from agent.runtime.memory import Memory, PastTurn
@@ -59,6 +60,9 @@ class Ask:
     declined_id: str | None = None
     replace_turn_id: UUID | None = None
     focus: Focus | None = None
+    # An outside client, whose turn has no model: it makes `call`, or answers that call's question.
+    client: str = ""
+    call: Call | None = None
     thinking: bool | None = False
     plan: bool = False
     resumable: bool = False
@@ -140,6 +144,9 @@ def _claim(ask: Ask, model: str) -> Admitted:
         conversation = Conversation.objects.filter(user=ask.user, key=ask.conversation_key).first()
         if conversation is None and not ask.may_invent_key:
             raise refusals.not_found()
+        # Or a client could take its token to the chat's routes, and approve its own change.
+        if conversation and conversation.client != ask.client:
+            raise refusals.not_found()
     offer = None
     if ask.selected_id:
         if ask.conversation_key and conversation is None:
@@ -167,6 +174,7 @@ def _start_conversation(ask: Ask) -> Conversation:
         user=ask.user,
         key=ask.conversation_key or new_key(),
         tenant=ask.tenant,
+        client=ask.client,
         title=_title(ask.message),
         topic_id=ask.topic_id or "",
     )

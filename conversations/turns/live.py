@@ -13,6 +13,7 @@ from django.db import InterfaceError, OperationalError
 from agent import errors
 from agent.events import Event, Failure, Write
 from agent.questions import Pause
+from agent.runtime.direct import DirectRun
 from agent.runtime.turn import Run, TurnInput
 from conversations import conf
 from conversations.models import Status
@@ -136,7 +137,10 @@ class LiveTurn:
             limits=conf.config().limits,
         )
         record_write = partial(storage.record_write, self.turn)
-        self._run = Run(ask.access, conf.provider(), given, self._emit, record_write)
+        if ask.client:
+            self._run = DirectRun(ask.access, ask.call, given, self._emit, record_write)
+        else:
+            self._run = Run(ask.access, conf.provider(), given, self._emit, record_write)
         async with asyncio.timeout(ask.timeout):
             return await self._run.execute()
 

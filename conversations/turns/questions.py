@@ -53,6 +53,8 @@ def find_offer(
     offers = Offer.objects.filter(question__conversation__user=user, candidate_id=selected_id)
     if conversation:
         offers = offers.filter(question__conversation=conversation)
+    else:
+        offers = offers.filter(question__conversation__client="")
     if confirmation_id:
         try:
             offers = offers.filter(question=uuid.UUID(confirmation_id))
@@ -87,6 +89,11 @@ def close_lapsed(questions: QuerySet[Question]) -> None:
     for question in questions.filter(state=State.OPEN, paused__question__has_key="expiresAt"):
         if lapsed := _lapsed(question, as_its_tenant=False):
             close(question, lapsed)
+
+
+def current_state(question: Question) -> str:
+    """The state that an answer would find. Nothing is stored."""
+    return (question.state == State.OPEN and _lapsed(question)) or question.state
 
 
 def _lapsed(question: Question, *, as_its_tenant: bool = True) -> State | None:

@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 1.5
 STOP_WAIT_SECONDS = 5
+# What reviewers see, and filter by, in the place of an outside client's unknown model.
+CLIENTS_MODEL = "MCP"
 
 
 class Worker:
@@ -84,7 +86,7 @@ class Worker:
         has_room = len(self.turns) + self._admitting < conf.config().max_turns
         model = ""
         with suppress(ImproperlyConfigured):  # the turn itself reports this
-            model = conf.provider().name
+            model = CLIENTS_MODEL if ask.client else conf.provider().name
         self._admitting += 1
         try:
             claim = partial(admit, ask, model, has_capacity=has_room and not self._closing)
