@@ -4,11 +4,11 @@ import logging
 import random
 from asyncio import sleep
 from collections.abc import Iterator
+from typing import cast
 
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolDefinition
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
@@ -17,6 +17,7 @@ from pydantic_ai.usage import RequestUsage
 from agent import errors
 from agent.events import Usage
 from agent.providers import failures
+from agent.providers.exchange import Exchange, current_exchange
 from agent.providers.reasoning import BoundThinking
 from agent.providers.relay import Listener, Relay
 from agent.providers.tokens import token_count
@@ -49,19 +50,23 @@ class Provider:
 
     def settings(self, thinking: bool | None) -> ModelSettings:
         """A request's settings. With None, thinking is left to the model."""
-        if thinking:
-            return {"thinking": True, "thinking_summary": True}
-        return {} if thinking is None else {"thinking": False}
+        settings: dict[str, object] = {} if thinking is None else {"thinking": thinking}
+        if thinking and self.model().profile.get("supports_thinking"):
+            # The library's earlier versions know only the second.
+            settings |= {"thinking_summary": True, "openai_reasoning_summary": "auto"}
+        return cast(ModelSettings, settings)
 
-    def prepare_history(
-        self, messages: list[ModelMessage], thinking: bool | None
-    ) -> list[ModelMessage]:
+    def prepare_history(self, messages: list[ModelMessage]) -> list[ModelMessage]:
         """The messages as this provider wants them. It must not change the originals."""
         return messages
 
     def relay(self, listener: Listener, tools: list[ToolDefinition]) -> Relay:
         """What stands between one attempt's stream and the listener."""
         return Relay(listener)
+
+    def cause_of(self, error: Exception) -> failures.Cause:
+        """Why a request raised `error`."""
+        return failures.cause_of(error, codes={}, is_hosted=True)
 
     def redact(self, text: str) -> str:
         """The text without this provider's secrets."""
@@ -112,11 +117,12 @@ class Provider:
         relay: Relay,
         usage: Usage,
     ) -> ModelResponse:
-        model, messages = self.model(), self.prepare_history(messages, thinking)
+        model, messages = self.model(), self.prepare_history(messages)
         bound = None
         if model.profile.get("anthropic_binds_thinking_blocks"):
             bound = BoundThinking(messages, tools)
         usage.requests += 1
+        current_exchange.set(exchange := Exchange(model.system, messages))
         async with model_request_stream(
             model,
             bound.messages if bound else messages,
@@ -126,6 +132,7 @@ class Provider:
             async for event in stream:
                 relay.pass_on(event)
         response = stream.get()
+        exchange.complete(response)
         response.provider_url = None  # it would be stored with the history, and may hold a password
         _count(response, usage)
         relay.finish(response)
@@ -135,21 +142,16 @@ class Provider:
         return response
 
     async def _wait_or_raise(self, error: Exception, relay: Relay, delays: Iterator[float]) -> None:
-        cause = failures.cause_of(error)
+        cause = self.cause_of(error)
         detail = self.redact(failures.describe(error))[:LOGGED_LENGTH]
         if relay.started and cause is failures.MODERATED:
             raise errors.RequestRefused(errors.filtered(), detail) from None
         delay = next(delays, None)
-        if (
-            relay.started
-            or delay is None
-            or not (cause.passes and isinstance(error, ModelAPIError))
-        ):
+        if relay.started or delay is None or not (cause.passes and failures.is_remote(error)):
             raise cause.error(detail) from None
         # The spread keeps the turns that failed together from coming back together.
-        wait = (
-            delay * random.uniform(0.75, 1.25) if error.retry_after is None else error.retry_after
-        )
+        asked = getattr(error, "retry_after", None)
+        wait = delay * random.uniform(0.75, 1.25) if asked is None else asked
         if wait > LONGEST_WAIT:
             raise cause.error(detail) from None
         logger.info("Asking the model again in %.1f s after: %s", wait, detail)

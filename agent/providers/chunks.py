@@ -8,9 +8,10 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic_ai.usage import RequestUsage
 from pydantic_core import from_json
 
-from agent.providers.tokens import standard_usage
+from agent.providers.tokens import read_usage
 from agent.record import storable
 
 Chunk = dict[str, Any]
@@ -49,7 +50,7 @@ class ChunkReader:
         self.has_chunks = False
         self.has_finish_reason = False
         self.is_done = False
-        self.usage: dict[str, Any] | None = None
+        self.usage: RequestUsage | None = None
         self._chunks: list[Chunk] = []
         self._open: tuple[str | int, dict[str, Any]] | None = None  # what more text may join
         self._unfinished = b""
@@ -111,7 +112,7 @@ class ChunkReader:
         # Some servers repeat a running total, which the library would add up.
         usage = chunk.pop("usage", None) or (choice and choice.get("usage"))
         if usage and isinstance(usage, dict):
-            self.usage = standard_usage(usage)
+            self.usage = read_usage(usage)
         self.error = chunk.get("error")
         if not choice and not self.error and chunk.get("message"):
             self.error = chunk  # an error without its wrapper

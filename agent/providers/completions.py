@@ -4,13 +4,18 @@ from typing import Any, cast
 
 import httpx2
 from openai import AsyncOpenAI, AsyncStream, NotGiven, Omit
+from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_core import to_json
 
+from agent.providers.exchange import Exchange, current_exchange
 from agent.providers.stream import ChunkStream
 
 
 class Completions:
     """Has the SDK post the library's request as it is, and reads the stream with our reader."""
+
+    # Whether `reasoning_details` are ours to keep. The library's own models see to theirs.
+    keeps_details = False
 
     def __init__(self, client: AsyncOpenAI) -> None:
         self._client = client
@@ -27,7 +32,11 @@ class Completions:
         body = {k: v for k, v in fields.items() if not isinstance(v, Omit | NotGiven)}
         headers, extra = body.pop("extra_headers", {}), body.pop("extra_body", None) or {}
         body.pop("timeout", None)
-        return ChunkStream(await self._post(body | extra, headers))
+        exchange = current_exchange.get(Exchange())
+        if self.keeps_details:
+            exchange.send_details_back(body["messages"])
+        response = await self._post(body | extra, headers)
+        return ChunkStream(response, exchange, keeps_details=self.keeps_details)
 
     async def _post(self, body: dict[str, Any], headers: dict[str, str]) -> httpx2.Response:
         response = await self._client.post(
@@ -43,6 +52,8 @@ class Completions:
 
 class PlainCompletions(Completions):
     """For a fixed address and key, where the SDK has nothing to work out for each request."""
+
+    keeps_details = True
 
     def __init__(self, client: AsyncOpenAI, http: httpx2.AsyncClient) -> None:
         super().__init__(client)
@@ -66,4 +77,15 @@ class PlainCompletions(Completions):
         response = await self._http.send(request, stream=True)
         if not response.is_success:
             await response.aread()
-        return response.raise_for_status()
+            raise ModelHTTPError(
+                response.status_code, body["model"], _readable(response), headers=response.headers
+            )
+        return response
+
+
+def _readable(response: httpx2.Response) -> object:
+    """An error's body. Parsed JSON shows Chinese as itself, where the text may have escapes."""
+    try:
+        return response.json()
+    except ValueError:
+        return response.text

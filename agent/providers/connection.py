@@ -4,7 +4,6 @@ An SDK takes most of a second to import, so each is imported only once it is nee
 """
 
 import inspect
-import os
 import sys
 from dataclasses import dataclass
 from typing import Any
@@ -26,12 +25,8 @@ class Connection:
     model: Model
     http: AsyncClient
     is_chat_completions: bool = False
-
-    @property
-    def secrets(self) -> set[str]:
-        """The keys that the library may have read from the environment."""
-        names = getattr(self.model.provider, "credential_env_vars", ())
-        return {os.environ.get(name, "").strip() for name in names}
+    # The key in use, which the library may have read from the environment.
+    key: str = ""
 
     async def close(self) -> None:
         """Close our client, and any that the library made."""
@@ -41,10 +36,10 @@ class Connection:
 
 def connect(kind: str, name: str, address: Address, key: str) -> Connection:
     """A new connection, which opens no socket until it is used. Raises ModelNotConfigured."""
-    from agent.providers.transport import HttpClient
+    from agent.providers.transport import http_client
 
     try:
-        http = HttpClient(address.query)
+        http = http_client(address.query)
     except (ValueError, InvalidURL) as error:
         raise ModelNotConfigured(
             "A proxy variable is wrong. HTTP_PROXY, HTTPS_PROXY and ALL_PROXY take an address "
@@ -69,7 +64,8 @@ def _library_connection(
     client = None if kind == "xai" else getattr(model.provider, "client", None)
     if client is not None and hasattr(client, "max_retries"):
         client.max_retries = 0  # we retry, so that the user can be told
-    return Connection(model, http, "openai" in sys.modules and _use_our_reader(model))
+    is_chat_completions = "openai" in sys.modules and _use_our_reader(model)
+    return Connection(model, http, is_chat_completions, str(getattr(client, "api_key", "") or ""))
 
 
 def _provider(kind: str, address: Address, key: str, http: AsyncClient) -> Provider[Any]:
@@ -93,10 +89,16 @@ def _provider(kind: str, address: Address, key: str, http: AsyncClient) -> Provi
     if "openai_client" in accepted or "anthropic_client" in accepted:
         options["http_client"] = http
     options = {name: value for name, value in options.items() if value}
+    # Earlier versions of the library have a fixed address for some of these.
+    is_fixed = "openai_client" in accepted and "base_url" not in accepted
+    moved = options.pop("base_url", "") if is_fixed else ""
     for option, setting in (("api_key", "CHAT_API_KEY"), ("base_url", "CHAT_BASE_URL")):
         if option in options and option not in accepted:
             raise ModelNotConfigured(f"The provider {kind} takes no {setting}.")
-    return provider_class(**options)
+    provider = provider_class(**options)
+    if moved:
+        provider.client.base_url = moved
+    return provider
 
 
 def _use_our_reader(model: Model) -> bool:

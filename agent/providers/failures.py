@@ -1,8 +1,11 @@
 """Finds the real cause of a provider's error: what the user is told, and what mends it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from socket import gaierror
 
+import httpx2
 from django.utils.translation import gettext, gettext_noop
 from pydantic_ai import exceptions
 from pydantic_ai.messages import ModelResponse
@@ -76,45 +79,57 @@ MODERATED = Cause(
     gettext_noop("The model provider's content filter refused this message. Please reword it."),
     raises=errors.RequestRefused,
 )
+_OWN_WORDS = "The provider's own words say why:"
 REFUSED = Cause(
     gettext_noop(
-        "The model provider refused this message. Please reword it, or start a new conversation."
+        "The model provider refused this message. "
+        "If it refuses others too, please tell the administrator."
     ),
+    _OWN_WORDS,
     raises=errors.RequestRefused,
+)
+SITE_REFUSED = Cause(
+    gettext_noop("The model provider refused this site's request. Please tell the administrator."),
+    _OWN_WORDS,
 )
 
 # Where the status misleads: most of these come as a plain 400, and some as a 429 or a 500.
 _WORDINGS = {
     MODERATED: (
         r"data_?inspection_?failed|inappropriate content|content exists risk|content_filter"
-        r"|content.(management.)?policy|considered high risk|flagged|sensitive.?content|敏感内容"
+        r"|content.(management.)?policy|considered high risk|sensitive.?content|敏感内容"
     ),
     TOO_LONG: (
-        r"exceed_context_size|context (size|length|window) (has been |is )?exceeded"
+        r"exceed_context_size|context.(size|length|window).(has been |is )?exceeded"
         r"|exceeds? (the )?(available |model's )?(maximum )?context|maximum (context|model) length"
         r"|range of input length|exceeded model token limit|(prompt|input) is too long"
         r"|prompt exceeds max length|input token count|longer than the context length"
     ),
-    NO_CREDIT: r"arrearage|insufficient.(account.)?balance|FreeTierOnly|credit balance|余额不足",
+    NO_CREDIT: (
+        r"arrearage|insufficient.(quota|(account.)?balance)|FreeTierOnly|credit balance|余额不足"
+    ),
     WRONG_KEY: r"api.key.(is.)?(not.valid|invalid)|(invalid|incorrect).api.key",
     NO_TOOLS: r"does not support tools|enable-auto-tool-choice|requires --jinja|support tool use",
     UNKNOWN_MODEL: (
-        r"model.not.(found|exist)|model\b.{0,100}(not found|does not exist)|DeploymentNotFound"
+        r"model.not.(found|exist)|models?\b.{0,100}(not found|does not exist)|DeploymentNotFound"
         r"|(invalid|unknown) model|not a valid model|supported api model names|模型不存在"
     ),
 }
-# The library's own categories, narrowest first.
-_CERTAIN = {
-    exceptions.ModelContextWindowExceededError: TOO_LONG,
-    exceptions.ModelQuotaExceededError: NO_CREDIT,
+_ONLY_HOSTED = (MODERATED, NO_CREDIT, WRONG_KEY)
+_STATUSES = {
+    400: REFUSED,
+    401: WRONG_KEY,
+    402: NO_CREDIT,
+    403: SITE_REFUSED,
+    404: SITE_REFUSED,
+    405: WRONG_ADDRESS,
+    413: TOO_LONG,
+    422: REFUSED,
+    429: BUSY,
+    503: BUSY,
+    529: BUSY,
 }
-_LIKELY = {
-    exceptions.ModelAuthenticationError: WRONG_KEY,
-    exceptions.ModelRequestRejectedError: REFUSED,
-    exceptions.ModelRateLimitError: BUSY,
-    exceptions.ModelUnavailableError: BUSY,
-}
-_STATUSES = {401: WRONG_KEY, 402: NO_CREDIT, 405: WRONG_ADDRESS, 413: TOO_LONG, 429: BUSY}
+_NO_CONNECTION = (httpx2.ConnectError, httpx2.ConnectTimeout, ConnectionRefusedError, gaierror)
 _THINKING_SWITCH = re.compile(
     r"enable_thinking|does not support thinking|reasoning is mandatory|reasoning summaries", re.I
 )
@@ -132,38 +147,36 @@ _FINISH_REASONS = {
 }
 
 
-def cause_of(error: Exception) -> Cause:
-    """Why a request raised `error`."""
-    if any(isinstance(link, NotAStream) for link in _chain(error)):
+def cause_of(error: Exception, *, codes: Mapping[str, Cause], is_hosted: bool) -> Cause:
+    """Why a request raised `error`: by the service's `codes`, its words, and then the status."""
+    if _is_from(error, NotAStream):
         return WRONG_ADDRESS
-    if isinstance(error, exceptions.ModelConnectionError):
-        return UNREACHABLE if error.phase == "connect" else BROKE_OFF
+    if _is_from(error, _NO_CONNECTION):
+        return UNREACHABLE
     if isinstance(error, exceptions.ContentFilterError):
         return MODERATED
     if not isinstance(error, exceptions.ModelAPIError):
         return BROKE_OFF
-    status, said = getattr(error, "status_code", 0), str(error.body or error.message)
-    if status == 404:
-        is_page = "<html" in said.lower()
-        if re.search(_WORDINGS[NO_TOOLS], said, re.I):
-            return NO_TOOLS
-        return (
-            UNKNOWN_MODEL
-            if re.search("model|deploy", said, re.I) and not is_page
-            else WRONG_ADDRESS
-        )
-    causes = (
-        *(cause for kind, cause in _CERTAIN.items() if isinstance(error, kind)),
-        *(cause for cause, wording in _WORDINGS.items() if re.search(wording, said, re.I)),
-        *([_STATUSES[status]] if status in _STATUSES else []),
-        *(cause for kind, cause in _LIKELY.items() if isinstance(error, kind)),
-    )
-    return causes[0] if causes else REFUSED if status == 400 else BROKE_OFF
+    status, said = getattr(error, "status_code", 0), str(getattr(error, "body", None) or error)
+    stated = re.findall(r"""(?:code|status)["']: ?["']?(\w+)""", said)
+    worded = [cause for cause, wording in _WORDINGS.items() if re.search(wording, said, re.I)]
+    causes = [
+        *(codes[code] for code in stated if code in codes),
+        *(cause for cause in worded if is_hosted or cause not in _ONLY_HOSTED),
+    ]
+    if status == 404 and not causes and re.search("<html|not found", said, re.I):
+        return WRONG_ADDRESS
+    return causes[0] if causes else _STATUSES.get(status, BROKE_OFF)
+
+
+def is_remote(error: Exception) -> bool:
+    """Whether it came from the provider or the network, and not from code in this process."""
+    return _is_from(error, (exceptions.ModelAPIError, httpx2.TransportError))
 
 
 def refuses_thinking_switch(error: Exception) -> bool:
     """Whether the model always thinks, or never does, and will not be told otherwise."""
-    rejected = isinstance(error, exceptions.ModelRequestRejectedError)
+    rejected = getattr(error, "status_code", 0) in (400, 422)
     return rejected and bool(_THINKING_SWITCH.search(str(error)))
 
 
@@ -187,6 +200,10 @@ def describe(error: Exception) -> str:
     if root is not error and not getattr(error, "body", None):
         text += f" ({type(root).__name__}: {root})"
     return " ".join(text.split())
+
+
+def _is_from(error: Exception, kinds: type | tuple[type, ...]) -> bool:
+    return any(isinstance(link, kinds) for link in _chain(error))
 
 
 def _chain(error: BaseException) -> list[BaseException]:

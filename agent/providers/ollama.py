@@ -26,8 +26,10 @@ class OllamaCompletions(PlainCompletions):
 
     async def _post(self, body: dict[str, Any], headers: dict[str, str]) -> httpx2.Response:
         request = {name: value for name, value in body.items() if name in SHARED_FIELDS}
-        # `shift` would drop the start of the prompt once the answer has filled the window.
-        request |= {"messages": _messages(body["messages"]), "truncate": False, "shift": False}
+        # `shift` is left alone: Ollama would reload the model for each client that differs in it.
+        request |= {"messages": _messages(body["messages"]), "truncate": False}
+        if "think" in request and "gpt-oss" in request["model"].lower():  # it takes only levels
+            request["think"] = "medium" if request["think"] else "low"
         lines = await super()._post(request, headers)
         return httpx2.Response(
             200, stream=_Events(lines), request=lines.request, extensions=lines.extensions

@@ -22,7 +22,7 @@ def without_thinking(message: ModelMessage, part_id: str | None = None) -> Model
 
 
 def with_thinking(message: ModelMessage) -> ModelMessage:
-    """The message with reasoning, if only an empty one: DeepSeek refuses a response without."""
+    """The message with reasoning, if only an empty one: DeepSeek and Kimi insist on it."""
     if isinstance(message, ModelRequest) or any(isinstance(p, ThinkingPart) for p in message.parts):
         return message
     return replace(message, parts=[ThinkingPart(""), *message.parts])

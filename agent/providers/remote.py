@@ -12,6 +12,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 
 from agent.errors import ModelNotConfigured
+from agent.providers import failures
 from agent.providers.address import Address
 from agent.providers.base import Provider
 from agent.providers.connection import Connection, connect
@@ -66,13 +67,11 @@ class RemoteProvider(Provider):
             return {"extra_body": self._service.switch(thinking)}
         return cast(ModelSettings, {**self._service.settings, **super().settings(thinking)})
 
-    def prepare_history(
-        self, messages: list[ModelMessage], thinking: bool | None
-    ) -> list[ModelMessage]:
+    def prepare_history(self, messages: list[ModelMessage]) -> list[ModelMessage]:
         """The messages, with the reasoning that this service wants back and no other."""
         # A server that cannot tell reasoning from the answer would show it to the model as one.
         messages = [without_thinking(message, TAKEN_BACK) for message in messages]
-        if self._service.wants_all_reasoning and thinking is not False:
+        if self._service.wants_all_reasoning:
             return list(map(with_thinking, messages))
         return messages
 
@@ -81,6 +80,11 @@ class RemoteProvider(Provider):
         if self._current().is_chat_completions:
             return StrayTagRelay(listener, [tool.name for tool in tools])
         return Relay(listener)
+
+    def cause_of(self, error: Exception) -> failures.Cause:
+        """Why a request raised `error`, by this service's own codes first."""
+        service = self._service
+        return failures.cause_of(error, codes=service.error_codes, is_hosted=service.is_hosted)
 
     def redact(self, text: str) -> str:
         """The text without the key, or any secret in the address."""
@@ -101,7 +105,7 @@ class RemoteProvider(Provider):
 
     def _connect(self) -> Connection:
         connection = connect(self._kind, self._model_name, self._address, self._key)
-        self._secrets |= connection.secrets
+        self._secrets.add(connection.key.strip())
         return connection
 
 

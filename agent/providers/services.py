@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent.providers import failures
+
 
 @dataclass(frozen=True)
 class Service:
@@ -20,12 +22,21 @@ class Service:
     # Pydantic AI's model settings, for every request.
     settings: Mapping[str, Any] = field(default_factory=dict)
     wants_all_reasoning: bool = False
+    # The codes in its errors, where its docs give them a meaning of their own.
+    error_codes: Mapping[str, failures.Cause] = field(default_factory=dict)
+    # A server of one's own has neither an account nor a content filter.
+    is_hosted: bool = True
 
 
 def _template_switch(on: bool) -> dict[str, Any]:
     return {"chat_template_kwargs": {"enable_thinking": on}}
 
 
+GOOGLE = Service(
+    sdk="google.genai",
+    extra="xiuxian-chat[google]",
+    error_codes={"FAILED_PRECONDITION": failures.SITE_REFUSED},  # the location, or billing
+)
 SERVICES = {
     "deepseek": Service(
         "https://api.deepseek.com/v1",
@@ -37,10 +48,11 @@ SERVICES = {
         "https://dashscope.aliyuncs.com/compatible-mode/v1",
         "DASHSCOPE_API_KEY",
         lambda on: {"enable_thinking": on},
+        error_codes={"insufficient_quota": failures.BUSY},  # there, the tokens of one minute
     ),
-    "ollama": Service("http://127.0.0.1:11434", switch=lambda on: {"think": on}),
-    "vllm": Service("http://127.0.0.1:8000/v1", switch=_template_switch),
-    "llamacpp": Service("http://127.0.0.1:8080/v1", switch=_template_switch),
+    "ollama": Service("http://127.0.0.1:11434", switch=lambda on: {"think": on}, is_hosted=False),
+    "vllm": Service("http://127.0.0.1:8000/v1", switch=_template_switch, is_hosted=False),
+    "llamacpp": Service("http://127.0.0.1:8080/v1", switch=_template_switch, is_hosted=False),
     # There is no common switch, and strict servers refuse fields that they do not know.
     "compatible": Service(switch=lambda on: {}),
     "openai": Service(
@@ -51,15 +63,25 @@ SERVICES = {
         "ANTHROPIC_API_KEY",
         sdk="anthropic",
         extra="xiuxian-chat[anthropic]",
-        settings={"cache": True},
+        settings={"anthropic_cache": True, "anthropic_cache_instructions": True},
     ),
     "azure": Service(key_variable="AZURE_OPENAI_API_KEY"),
-    "openrouter": Service(key_variable="OPENROUTER_API_KEY", settings={"cache": True}),
-    "moonshotai": Service(key_variable="MOONSHOTAI_API_KEY"),
-    "zai": Service(key_variable="ZAI_API_KEY"),
-    "google": Service(sdk="google.genai", extra="xiuxian-chat[google]"),
-    "google-cloud": Service(sdk="google.genai", extra="xiuxian-chat[google]"),
-    "bedrock": Service(sdk="boto3", extra="xiuxian-chat[bedrock]", settings={"cache": True}),
+    "openrouter": Service(
+        key_variable="OPENROUTER_API_KEY",
+        settings={"openrouter_cache_instructions": True, "openrouter_cache_messages": True},
+    ),
+    "moonshotai": Service(key_variable="MOONSHOTAI_API_KEY", wants_all_reasoning=True),
+    "zai": Service(
+        key_variable="ZAI_API_KEY",
+        error_codes={"1113": failures.NO_CREDIT, "1261": failures.TOO_LONG},
+    ),
+    "google": GOOGLE,
+    "google-cloud": GOOGLE,
+    "bedrock": Service(
+        sdk="boto3",
+        extra="xiuxian-chat[bedrock]",
+        settings={"bedrock_cache_instructions": True, "bedrock_cache_messages": True},
+    ),
     "groq": Service(sdk="groq", extra="xiuxian-chat[groq]"),
     "mistral": Service(sdk="mistralai", extra="xiuxian-chat[mistral]"),
     "xai": Service(sdk="xai_sdk", extra="xiuxian-chat[xai]"),

@@ -23,6 +23,13 @@ CALL_TAGS = (
 )
 LONGEST_CALL = 20_000
 QUOTES = tuple("`\"'“‘「")
+# How a call in plain JSON may begin, with its white space taken out.
+JSON_CALL_STARTS = [
+    fence + bracket + '{{"name":"{tool}","' + key + '":'
+    for fence in ("", "```", "```json")
+    for bracket in ("", "[")
+    for key in ("arguments", "parameters")
+]
 _TAGS = (THINKING_END, *CALL_TAGS)
 _TAG = re.compile("|".join(map(re.escape, _TAGS)))
 _BEGINNINGS = sorted({tag[:length] for tag in _TAGS for length in range(1, len(tag))})
@@ -40,18 +47,20 @@ class StrayTagRelay(Relay):
         self._tool_names = tool_names
         self._shown: list[str] = []
         self._held = ""  # the possible start of a tag, or all from a call's tag on
-        self._in_call = False
+        self._in_call = self._has_answer = self._is_altered = False
         self._has_thought = False
-        self._taken_back: str | None = None
+        self._taken_back = ""
 
     def thinking(self, piece: str) -> None:
-        """Pass on reasoning. After it, a closing tag in the text ends nothing."""
+        """Pass on reasoning. After it, a closing tag inside the answer ends nothing."""
         self._has_thought = True
         super().thinking(piece)
 
     def text(self, piece: str) -> None:
         """Pass on all of the text that cannot be markup."""
         text, self._held = self._held + piece, ""
+        if not self._has_answer and self._holds_start(text):
+            return
         if "<" not in text and "[" not in text:
             self._show(text)
             return
@@ -73,10 +82,8 @@ class StrayTagRelay(Relay):
         unfinished = _UNFINISHED_TAG.search(text)
         end = unfinished.start() if unfinished else len(text)
         end = end if call_start is None else call_start
-        self._held = text[end:]
         self._show(text[:end])
-        if len(self._held) > LONGEST_CALL:
-            raise CALL_AS_TEXT.error()
+        self._hold(text[end:])
 
     def finish(self, response: ModelResponse) -> None:
         """Make `response` say what was shown. Raises TurnFailed if its only call is text."""
@@ -85,17 +92,43 @@ class StrayTagRelay(Relay):
             raise CALL_AS_TEXT.error()
         if not is_call:
             self._show(self._held)
-        if is_call or self._taken_back is not None:
+        if is_call or self._is_altered:
             self._correct(response)
+
+    def _holds_start(self, text: str) -> bool:
+        """Deal with an answer that opens with a leftover tag, or with what may be a call."""
+        start = text.lstrip()
+        leftover = THINKING_END if self._has_thought else THINKING_START
+        if start.startswith(leftover):
+            self._is_altered = True
+            self.text(start.removeprefix(leftover))
+            return True
+        if start and leftover.startswith(start):
+            self._hold(text)
+            return True
+        if not start.startswith(("{", "[", "`")):
+            return False
+        written = "".join(start.split())
+        calls = [call.format(tool=tool) for call in JSON_CALL_STARTS for tool in self._tool_names]
+        self._in_call = written.startswith(tuple(calls))
+        if could_be_call := self._in_call or any(call.startswith(written) for call in calls):
+            self._hold(text)
+        return could_be_call
+
+    def _hold(self, text: str) -> None:
+        self._held = text
+        if len(text) > LONGEST_CALL:
+            raise CALL_AS_TEXT.error()
 
     def _show(self, text: str) -> None:
         if text:
             self._shown.append(text)
+            self._has_answer = self._has_answer or not text.isspace()
             super().text(text)
 
     def _take_back(self, rest: str) -> None:
         self._taken_back, self._shown = "".join([*self._shown, rest]).strip(), []
-        self._in_call = False
+        self._in_call, self._has_answer, self._is_altered = False, False, True
         self.listener.take_back()
         self.thinking(rest)
 

@@ -2,16 +2,18 @@
 
 import asyncio
 import json
+import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import httpx2
-from openai import APIError
 from openai.types.chat import ChatCompletionChunk
 from pydantic import ValidationError
+from pydantic_ai.exceptions import ModelAPIError
 
 from agent.providers.chunks import Chunk, ChunkReader
+from agent.providers.exchange import DETAILS, Exchange
 from agent.providers.failures import NotAStream
 
 QUIET_WINDOW = 0.035
@@ -29,8 +31,11 @@ class ChunkStream:
 
     open_streams: ClassVar[int] = 0
 
-    def __init__(self, response: httpx2.Response) -> None:
+    def __init__(
+        self, response: httpx2.Response, exchange: Exchange, *, keeps_details: bool
+    ) -> None:
         self.response = response
+        self._exchange, self._keeps_details = exchange, keeps_details
         self._chunks = self._read()
 
     def __aiter__(self) -> AsyncIterator[ChatCompletionChunk]:
@@ -57,9 +62,11 @@ class ChunkStream:
                 reader.feed(b"\n\n" if data is None else data)
                 chunks = reader.take()
                 for chunk in chunks:
-                    yield _typed(chunk)
+                    self._keep_details(chunk)
+                    for part in _with_tags_apart(chunk):
+                        yield _typed(part)
                 if reader.error:
-                    raise self._error(reader.error)
+                    raise _stream_error(reader.error)
                 if data is None:
                     break
                 if not reader.has_chunks:
@@ -79,19 +86,23 @@ class ChunkStream:
             self._check_is_stream(beginning)
         if not reader.has_finish_reason:
             raise httpx2.RemoteProtocolError("The stream ended without a finish reason.")
-        if reader.usage:
-            yield _typed({"choices": [], "usage": reader.usage})
+        self._exchange.usage = reader.usage
+
+    def _keep_details(self, chunk: Chunk) -> None:
+        if self._keeps_details:
+            for piece in chunk["choices"][0]["delta"].get(DETAILS) or ():
+                self._exchange.add_detail(piece)
 
     def _check_is_stream(self, body: bytes) -> None:
         if body.lstrip().startswith((b"data:", b":")) or not body.strip():
             return
         with suppress(ValueError, KeyError, TypeError):
-            raise self._error(json.loads(body)["error"])
+            raise _stream_error(json.loads(body)["error"])
         raise NotAStream(f"The answer is no event stream. It starts with {body[:40]!r}.")
 
-    def _error(self, error: Any) -> APIError:
-        message = error.get("message", error) if isinstance(error, dict) else error
-        return APIError(str(message), self.response.request, body=error)
+
+def _stream_error(error: Any) -> ModelAPIError:
+    return ModelAPIError("", json.dumps(error, ensure_ascii=False))
 
 
 def _seconds_to_rest() -> float:
@@ -99,6 +110,15 @@ def _seconds_to_rest() -> float:
         return QUIET_WINDOW
     # Streams that wake on the same beat run the same code in a row, which is much cheaper.
     return BUSY_WINDOW - asyncio.get_running_loop().time() % BEAT
+
+
+def _with_tags_apart(chunk: Chunk) -> list[Chunk]:
+    """Earlier versions of the library know a thinking tag only as a chunk of its own."""
+    delta = chunk["choices"][0]["delta"]
+    if not (isinstance(text := delta.get("content"), str) and "think>" in text):
+        return [chunk]
+    *earlier, delta["content"] = filter(None, re.split("(</?think>)", text))
+    return [*({"choices": [{"index": 0, "delta": {"content": t}}]} for t in earlier), chunk]
 
 
 def _typed(chunk: Chunk) -> ChatCompletionChunk:

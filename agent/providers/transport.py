@@ -8,7 +8,7 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from functools import cache
-from typing import Any
+from urllib.request import getproxies
 
 import aiohttp
 import httpx2
@@ -18,22 +18,20 @@ from agent.providers.failures import NotAStream
 CONNECT_SECONDS = 10
 
 
-class HttpClient(httpx2.AsyncClient):
-    """Adds `query` to every request."""
-
-    def __init__(self, query: Mapping[str, str]) -> None:
-        super().__init__(
-            params=query,
-            follow_redirects=True,
-            # The turn's own limits cover the reading, and the number of connections.
-            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-            event_hooks={"response": [_refuse_web_page]},
-        )
-
-    def _init_transport(self, *args: Any, **kwargs: Any) -> httpx2.AsyncBaseTransport:
-        # The public `transport` argument would turn the proxy variables off.
-        return DirectTransport()
+def http_client(query: Mapping[str, str]) -> httpx2.AsyncClient:
+    """A client that adds `query` to every request."""
+    has_proxy = getproxies().keys() & {"http", "https", "all"}
+    return httpx2.AsyncClient(
+        params=query,
+        follow_redirects=True,
+        # The turn's own limits cover the reading, and the number of connections.
+        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+        event_hooks={"response": [_refuse_web_page]},
+        verify=_ssl_context(),
+        # A transport of our own turns the proxy variables off.
+        transport=None if has_proxy else DirectTransport(),
+    )
 
 
 async def _refuse_web_page(response: httpx2.Response) -> None:

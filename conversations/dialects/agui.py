@@ -47,7 +47,7 @@ class AgUi(Dialect):
             yield ag.CustomEvent(name="write", value=event.write.as_json())
         match event:
             case Started():
-                yield ag.RunStartedEvent(thread_id=thread_id, run_id=self._run_id)
+                yield _started(thread_id, self._run_id)
             case Text(replace=True) if self._has_spoken:  # AG-UI cannot take text back
                 self._message_type = ""
                 yield ag.CustomEvent(name="answer_replaced", value={"content": event.content})
@@ -76,12 +76,18 @@ class AgUi(Dialect):
 
 def refused_run(thread_id: str, run_id: str, code: str, message: str) -> Iterator[Frame]:
     """A whole run that only says why its resume was not accepted."""
-    yield _frame(ag.RunStartedEvent(thread_id=thread_id, run_id=run_id))
+    yield _frame(_started(thread_id, run_id))
     yield _frame(ag.RunErrorEvent(message=message, code=code))
 
 
 def _frame(event: ag.BaseEvent) -> Frame:
     return None, event.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def _started(thread_id: str, run_id: str) -> ag.BaseEvent:
+    return ag.RunStartedEvent(
+        thread_id=thread_id, run_id=run_id, protocol_version=ag.PROTOCOL_VERSION
+    )
 
 
 def _say(message_id: str, text: str) -> ag.BaseEvent:

@@ -84,3 +84,11 @@ def test_the_real_client_makes_a_choice(demo, tmp_path):
         "| 灵根类型 | 天灵根 |" in message.get("content", "") for message in seen["messages"]
     )
     assert Cultivator.objects.get(pk="U022").peak.name == "剑峰"
+
+
+def test_a_run_declares_its_protocol_version(api):
+    assert run(api, ("user", "hi")).one("RUN_STARTED")["protocolVersion"] == "1.0"
+
+
+def test_a_refused_run_declares_it_too(resume):
+    assert resume({"selectedId": "nobody"}).one("RUN_STARTED")["protocolVersion"] == "1.0"

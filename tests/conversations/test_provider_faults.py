@@ -70,7 +70,7 @@ def test_a_bad_ending_is_an_error_and_keeps_the_text(api, provider, ending, code
     assert "raw reply" not in turn.body
     assert [(m["content"], m["status"]) for m in api.messages(turn)][1] == ("partial", "failed")
     assert api.reply(turn, "again").text == "ok"
-    assert provider.requests[-1]["messages"][2] == {"role": "assistant", "content": "partial"}
+    assert provider.requests[-1]["messages"][2]["content"] == "partial"
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from tests.support.provider import KEY, HangUp, Refuse, chunk, finish, reasoning
 from tests.support.wire import CLAUDE_SAYS, GPT_SAYS, anthropic_reply, ask, openai_reply
 
 CLAUDE, GPT = "anthropic:claude-sonnet-5-5", "openai:gpt-5.4"
+GEMINI = "google:gemini-3"
 
 
 @pytest.fixture
@@ -168,6 +169,9 @@ def test_a_lasting_failure_names_its_cause_at_once(remote, service, reply, kind,
         (GPT, Refuse(429, code="insufficient_quota"), "credit"),
         (GPT, page(), "address"),
         ("moonshotai:kimi-k2", Refuse(400, "exceeded model token limit: 8"), "at once"),
+        ("zai:glm-5", Refuse(400, "Prompt 超长", "1261"), "at once"),
+        ("zai:glm-5", Refuse(429, "Your account is in arrears", "1113"), "credit"),
+        (GEMINI, Refuse(404, "models/x is not found for API version v1beta"), "know this model"),
     ],
 )
 def test_the_cause_is_named_under_each_sdk(remote, service, spec, reply, words):
@@ -198,3 +202,31 @@ def test_the_log_gets_the_providers_words_but_no_secret(remote, service):
     error = ask(remote(url=f"{service.url}?token=t0ken")).error
     assert "raw reply [key] [key]" in str(error)
     assert "raw reply" not in error.failure.message
+
+
+def test_dashscopes_quota_is_one_minutes_so_it_is_retried(remote, service, waits):
+    service.script(Refuse(429, "You exceeded your current quota", "insufficient_quota", None))
+    assert ask(remote("dashscope:m")).answer == "ok"
+
+
+@pytest.mark.parametrize(
+    ("spec", "status", "error"),
+    [
+        (
+            GEMINI,
+            400,
+            {"message": "User location is not supported", "status": "FAILED_PRECONDITION"},
+        ),
+        ("openrouter:a/b", 404, {"message": "No endpoints found matching your data policy"}),
+        ("openrouter:a/b", 404, {"message": "No endpoints found for this model."}),
+        (GPT, 403, {"message": "Country, region, or territory not supported"}),
+    ],
+)
+def test_an_uncertain_cause_is_given_in_the_providers_own_words(
+    remote, service, spec, status, error
+):
+    service.script(web.json_response({"error": error | {"code": status}}, status=status))
+    failed = ask(remote(spec)).error
+    assert type(failed) is TurnFailed
+    assert "refused this site's request" in failed.failure.message
+    assert error["message"] in failed.detail

@@ -42,7 +42,23 @@ def test_a_request_goes_to_its_own_api(remote, service, ollama, typed):
 def test_it_is_told_to_cut_nothing(ollama, service):
     ask(ollama)
     assert service.requests[0]["truncate"] is False
-    assert service.requests[0]["shift"] is False
+
+
+def test_it_is_given_no_reason_to_reload_a_model_that_others_use(ollama, service):
+    ask(ollama)
+    assert not {"shift", "options"} & service.requests[0].keys()
+
+
+@pytest.mark.parametrize(("thinking", "level"), [(True, "medium"), (False, "low"), (None, None)])
+def test_gpt_oss_is_told_a_level_of_thinking(remote, ollama, service, thinking, level):
+    ask(remote("ollama:gpt-oss:20b"), thinking=thinking)
+    assert service.requests[0].get("think") == level
+
+
+@pytest.mark.parametrize("quoted", ["flagged", "sensitive content", "credit balance"])
+def test_the_models_words_in_an_error_are_not_taken_for_its_cause(ollama, service, quoted):
+    service.script(Refuse(500, f"error parsing tool call: raw='WHERE note = {quoted}'"))
+    assert "did not finish" in ask(ollama).error.failure.message
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,12 @@ import httpx2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openai import AsyncOpenAI
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.models import ModelRequestParameters, infer_model, override_allow_model_requests
 from pydantic_ai.providers import infer_provider_class
 
+from agent.providers.services import SERVICES, Service
 from tests.support.provider import KEY, chunk, finish, fragment, frame, reasoning, says, text
 from tests.support.wire import (
     CLAUDE_CALLS,
@@ -62,12 +64,15 @@ def played_by_the_library(service, spec):
     http = httpx2.AsyncClient(verify=False, timeout=60)
 
     def provider(kind):
-        url = service.url.removesuffix("/v1") if kind == "anthropic" else service.url
-        return infer_provider_class(kind)(base_url=url, api_key=KEY, http_client=http)
+        if kind in ("anthropic", "google"):
+            url = service.url.removesuffix("/v1") if kind == "anthropic" else service.url
+            return infer_provider_class(kind)(base_url=url, api_key=KEY, http_client=http)
+        client = AsyncOpenAI(base_url=service.url, api_key=KEY, http_client=http)
+        return infer_provider_class(kind)(openai_client=client)
 
     async def respond(model, *messages):
         tools = ModelRequestParameters(function_tools=[FIND])
-        options = {"openai_store": False, "cache": "claude" in spec or "openrouter" in spec}
+        options = SERVICES.get(spec.partition(":")[0], Service()).settings
         async with model_request_stream(
             model, messages, model_request_parameters=tools, model_settings=options
         ) as stream:

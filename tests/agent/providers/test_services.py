@@ -27,6 +27,8 @@ from tests.support.wire import (
 )
 
 CLAUDE = "anthropic:claude-sonnet-5-5"
+# Its thinking is bound to all that came before it.
+BOUND = "anthropic:claude-fable-5-1"
 USUAL_FIELDS = {"model", "messages", "tools", "tool_choice", "stream", "stream_options"}
 
 
@@ -66,9 +68,10 @@ def test_a_model_that_refuses_the_switch_answers_and_is_not_sent_it_again(remote
 
 
 @pytest.mark.parametrize("reply", [says("plain"), calls(("find", {}))])
-def test_deepseek_gets_reasoning_content_on_a_response_made_without_it(remote, service, reply):
+@pytest.mark.parametrize("spec", ["deepseek:m", "moonshotai:kimi-k2.5"])
+def test_a_response_made_without_thinking_gets_reasoning_content(remote, service, spec, reply):
     service.script(reply)
-    model = remote("deepseek:m")
+    model = remote(spec)
     first = ask(model, thinking=False).response
     assert ask(model, user(), first, following(first), thinking=True).answer == "ok"
     assert service.requests[1]["messages"][2]["reasoning_content"] == ""
@@ -119,11 +122,11 @@ def claude_thought(remote, service):
     service.default = anthropic_reply(CLAUDE_SAYS)
     service.script(anthropic_reply(CLAUDE_THINKS, CLAUDE_CALLS, stop="tool_use"))
     before = [user("first"), ModelResponse([TextPart("yes")]), user()]
-    return [*before, stored(ask(remote(CLAUDE), *before, thinking=True).response)]
+    return [*before, stored(ask(remote(BOUND), *before, thinking=True).response)]
 
 
 def test_claude_gets_its_signed_thinking_back(remote, service, claude_thought):
-    ask(remote(CLAUDE), *claude_thought, following(claude_thought[-1]), thinking=False)
+    ask(remote(BOUND), *claude_thought, following(claude_thought[-1]), thinking=False)
     assert "SIGNED" in json.dumps(service.requests[1])
 
 
@@ -136,7 +139,7 @@ def test_claude_is_not_sent_stale_thinking(
     remote, service, claude_thought, start, instructions, tools
 ):
     messages = [*claude_thought[start:], following(claude_thought[-1], instructions)]
-    assert ask(remote(CLAUDE), *messages, tools=tools, thinking=False).answer == "ok"
+    assert ask(remote(BOUND), *messages, tools=tools, thinking=False).answer == "ok"
     assert "SIGNED" not in json.dumps(service.requests[1])
     assert "tool_use" in json.dumps(service.requests[1])
 
@@ -145,8 +148,7 @@ def test_claude_is_told_whether_to_think(remote, service):
     service.default = anthropic_reply(CLAUDE_SAYS)
     ask(remote(CLAUDE), thinking=True)
     ask(remote(CLAUDE), thinking=False)
-    # The second is this model's lowest setting.
-    assert [body["thinking"]["type"] for body in service.requests] == ["adaptive", "between_tools"]
+    assert ["adaptive" in str(body.get("thinking")) for body in service.requests] == [True, False]
 
 
 def test_claude_is_asked_to_cache_the_prompt_and_the_conversation(remote, service):

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic_ai.messages import ModelResponse, TextPart
 
+from agent.errors import TurnFailed
 from agent.providers.stray_tags import StrayTagRelay
-from tests.support.provider import Gate, calls, says, text
+from tests.support.provider import Gate, calls, reasoning, says, text
 from tests.support.wire import Heard, ask, user
 
 CALL = '<tool_call>\n{"name": "find", "arguments": {}}\n</tool_call>'
@@ -36,6 +37,10 @@ def test_reasoning_without_an_opening_tag_is_taken_back_wherever_it_is_cut(size)
         "Between <think> and </think>.",
         f"```xml\n{CALL}\n</think>\n```",
         "A <tool_call> tag wraps JSON.",
+        '{"name": "Ann", "arguments": 3}',
+        '```json\n{"name": "find", "age": 3}\n```',
+        "`find` it",
+        "{",
     ],
 )
 @given(size=st.integers(1, 40))
@@ -82,3 +87,30 @@ def test_a_call_that_comes_both_ways_is_made(remote, service):
 def test_without_tools_a_call_is_only_text(remote, service):
     service.script(says(CALL))
     assert ask(remote(), tools=()).answer == CALL
+
+
+@pytest.mark.parametrize("pieces", [["</think>\n\nYes"], ["\n</th", 0.05, "ink>", "Yes"]])
+def test_a_closing_tag_after_reasoning_in_its_own_field_is_removed(remote, service, pieces):
+    service.script(says(reasoning("hm"), *pieces))
+    heard = ask(remote())
+    assert heard.answer.strip() == "Yes"
+    assert [part.content for part in heard.response.parts] == ["hm", "Yes"]
+
+
+JSON_CALL = '{"name": "find", "arguments": {"q": "a"}}'
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        JSON_CALL,
+        f"\n```json\n{JSON_CALL}\n```",
+        f"```\n[{JSON_CALL}]\n```",
+        f"hm</think>{JSON_CALL}",
+        '{\n  "name": "find",\n  "parameters": {}\n}',
+    ],
+)
+@given(size=st.integers(1, 40))
+def test_an_answer_that_opens_with_a_call_in_json_is_no_answer(call, size):
+    with pytest.raises(TurnFailed, match="arrived as text"):
+        relayed(f"{call}\nThere are 12.", size)
