@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
+from django.apps import apps
 from django.contrib.admin.sites import all_sites
 from django.contrib.admin.utils import NestedObjects
 from django.db.models import Model, ProtectedError, RestrictedError
@@ -11,13 +13,23 @@ from django.db.models.signals import pre_delete
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
+from agent.approvals.approval import ask_for_approval
 from agent.approvals.change import Preview
 from agent.approvals.signals import listening
+from agent.approvals.stamps import restamp
+from agent.approvals.transactions import all_or_nothing
 from agent.questions import Detail, Effect
 from agent.writes.filling import Invalid, error_text
 from agent.writes.target import MAX_ROWS, TableChange, Target
 
 MAX_NAMED = 5
+# Among the call's settled arguments: the rows of other tables that an undone attempt deleted.
+DISCOVERED = "also_deleted"
+BATCH = 500
+
+
+class _Unshown(Exception):
+    """Rows of other tables went, which the card did not show. Each is [label, database, key]."""
 
 
 class Delete(TableChange):
@@ -33,7 +45,9 @@ class Delete(TableChange):
         target = self._target
         rows = self._rows = target.rows()
         collector: Any = NestedObjects(using=target.table.write_database)
-        collector.collect(rows)
+        discovered = self._discovered()
+        for alike in _by_class([*rows, *discovered]):
+            collector.collect(alike)
         if collector.protected:
             raise _protected(collector.protected)
         cascade = self._cascade = _cascade(collector.model_objs, rows)
@@ -48,10 +62,13 @@ class Delete(TableChange):
             _("%(field)s of %(rows)s") % {"field": f.verbose_name, "rows": _counted(f.model, keys)}
             for f, keys in cleared.items()
         ]
+        one, many = _("Delete %(name)s “%(row)s”?"), _("Delete %(count)d %(names)s?")
+        question = target.question(one, many, shown)
+        if discovered:
+            again = _("Nothing has been deleted yet, because more would go with it. %(question)s")
+            question = again % {"question": question}
         return Preview(
-            target.question(
-                _("Delete %(name)s “%(row)s”?"), _("Delete %(count)d %(names)s?"), shown
-            ),
+            question,
             rows=rows,
             details=[Detail(name=_("Also reset"), value=", ".join(emptied))] if emptied else [],
             effect=Effect(action="delete", rows=shown, also_deleted=also),
@@ -62,11 +79,11 @@ class Delete(TableChange):
         )
 
     def apply(self) -> Any:
-        """Delete the rows."""
-        target = self._target
+        """Delete the rows. If more would go than the card showed, show another card instead."""
+        target, state = self._target, self._target.ctx.state
         done = list(map(target.mention, self._rows))
         try:
-            with self._watching_unshown() as others:
+            with all_or_nothing([target.table.write_database]), self._watching_unshown():
                 for row in self._rows:
                     # One may have gone with an earlier one.
                     for present in target.table.rows.filter(pk=row.pk):
@@ -75,10 +92,35 @@ class Delete(TableChange):
             raise _invalid(invalid) from None
         except (ProtectedError, RestrictedError) as error:
             raise _protected(error.args[1]) from None
-        also = [_counted(model, keys) for model, keys in others.items()]
-        if also:
-            target.ctx.notify(_("Deleted as well: %(rows)s") % {"rows": ", ".join(also)})
-        return target.report("deleted", done) | ({"also_deleted": also} if also else {})
+        except _Unshown as unshown:
+            state.arguments[DISCOVERED] = [*state.arguments.get(DISCOVERED, []), *unshown.args]
+            state.approved = None
+            ask_for_approval(target.ctx, self)
+        if kept := self._kept():
+            target.ctx.notify(_("Not deleted after all: %(rows)s") % {"rows": ", ".join(kept)})
+        return target.report("deleted", done) | ({"not_deleted": kept} if kept else {})
+
+    def _discovered(self) -> list[Any]:
+        keys: dict[tuple[str, str], list[Any]] = {}
+        for label, database, key in self._target.ctx.state.arguments.get(DISCOVERED, ()):
+            keys.setdefault((label, database), []).append(key)
+        rows: list[Any] = []
+        for (label, database), written in keys.items():
+            model = apps.get_model(label)
+            wanted = list(map(model._meta.pk.to_python, written))
+            rows += model._base_manager.using(database).filter(pk__in=wanted)
+        return rows
+
+    def _kept(self) -> list[str]:
+        """What the card showed but is still there, as the lines of a soft-deleted order are."""
+        stamps = self._target.ctx.state.stamps
+        untouched = [old for old, new in zip(stamps, restamp(stamps), strict=True) if old == new]
+        kept = [_counted(self._target.table.model, untouched)] if untouched else []
+        for model, lost in self._cascade.items():
+            rows = model._default_manager.using(lost[0]._state.db)
+            if left := _among(rows, "pk", [row.pk for row in lost]):
+                kept.append(_counted(model, left))
+        return kept
 
     def _needs_permission(self, model: type[Model]) -> bool:
         """As in the admin, a model with no table or page of its own is part of its owner."""
@@ -86,11 +128,11 @@ class Delete(TableChange):
         return is_in_admin or self._target.catalog.is_guarded(model)
 
     @contextmanager
-    def _watching_unshown(self) -> Iterator[dict[Any, set[Any]]]:
+    def _watching_unshown(self) -> Iterator[None]:
         """Check the rows that go although the card did not show them. Failing undoes it all.
 
-        No collector knows what a model's own `delete()` takes along, such as a tree's branches.
-        It gives the keys of those in other tables, which need only the permission.
+        No collector knows what a model's own `delete()` takes along, such as a tree's branches,
+        and trying it before the click could remove files or send mail.
         """
         table = self._target.table
         own: Any = table.model._meta.concrete_model
@@ -98,22 +140,19 @@ class Delete(TableChange):
         shown_keys = {row.pk for row in shown if isinstance(row, own)}
         shown_others = set(map(_identity, shown))
         is_visible: dict[Any, bool] = {}
-        others: dict[Any, set[Any]] = {}
+        others: list[list[str]] = []
 
-        def note(instance: Any, **kwargs: Any) -> None:
+        def note(instance: Any, using: str, **kwargs: Any) -> None:
             model, key = _identity(instance)
             if isinstance(instance, own):
                 if key not in shown_keys:
                     is_visible[key] = table.rows.filter(pk=key).exists()
-            elif (model, key) not in shown_others:
-                is_parent_part = issubclass(own, model)
-                if not is_parent_part and self._needs_permission(type(instance)):
-                    others.setdefault(type(instance), set()).add(key)
+            elif (model, key) not in shown_others and not issubclass(own, model):
+                written = model._meta.pk.value_to_string(instance)
+                others.append([instance._meta.label, using, written])
 
         with listening(pre_delete, note):
-            yield others
-        if others:
-            self._target.editor.check_delete([], others)
+            yield
         refusal = f"Nothing was deleted: that would also delete other {table.title_plural}"
         if not all(is_visible.values()) or len(shown_keys) + len(is_visible) > MAX_ROWS:
             raise ToolFailed(f"{refusal}, which cannot be shown here.")
@@ -123,6 +162,10 @@ class Delete(TableChange):
                 f"{refusal}, which the card did not show. Tell the user, and send the DELETE "
                 f"again with these ids too: {keys}."
             )
+        if any(row in self._target.ctx.state.arguments.get(DISCOVERED, ()) for row in others):
+            raise ToolFailed("Nothing was deleted: more would go, which cannot be shown here.")
+        if others:
+            raise _Unshown(*others)
 
     def _describe(self, model: type[Model], lost: list[Any]) -> str:
         """How many there are, and the names of the first that the user may see."""
@@ -139,13 +182,29 @@ def _identity(row: Model) -> tuple[Any, Any]:
     return row._meta.concrete_model, row.pk
 
 
+def _by_class(rows: list[Any]) -> Collection[list[Any]]:
+    """A collector takes rows of one class at a time, and a polymorphic table has several."""
+    classes: dict[type, list[Any]] = {}
+    for row in rows:
+        classes.setdefault(type(row), []).append(row)
+    return classes.values()
+
+
+def _among(rows: Any, name: str, values: list[Any]) -> set[Any]:
+    """The keys of the rows whose field has one of these values."""
+    batches = (values[at : at + BATCH] for at in range(0, len(values), BATCH))
+    found = (rows.filter(**{f"{name}__in": some}).values_list("pk", flat=True) for some in batches)
+    return set(chain.from_iterable(found))
+
+
 def _cascade(found: Mapping[Any, Collection[Any]], rows: list[Any]) -> dict[Any, list[Any]]:
-    """The other rows that go, without many-to-many links and the rows' own parent parts."""
-    keys, own = {row.pk for row in rows}, type(rows[0])
+    """The other rows that go, without many-to-many links and any row's parent parts."""
+    going = chain.from_iterable(found.values())
+    parts = {(parent, row.pk) for row in going for parent in row._meta.get_parent_list()}
+    parts |= set(map(_identity, rows))
     cascade = {}
     for model in sorted(found, key=lambda model: model._meta.label):
-        is_own = issubclass(own, model._meta.concrete_model)
-        lost = [row for row in found[model] if not (is_own and row.pk in keys)]
+        lost = [row for row in found[model] if _identity(row) not in parts]
         if lost and not model._meta.auto_created:
             cascade[model] = sorted(lost, key=lambda row: str(row.pk))
     return cascade
@@ -153,12 +212,21 @@ def _cascade(found: Mapping[Any, Collection[Any]], rows: list[Any]) -> dict[Any,
 
 def _cleared(collector: Any) -> dict[Any, set[Any]]:
     """For each relation with SET_NULL or the like, the keys of the rows that stay and change."""
-    cleared: dict[Any, set[Any]] = {}
+    pointing: dict[Any, set[Any]] = {}
     for (field, _value), batches in collector.field_updates.items():
-        gone = {row.pk for row in collector.model_objs.get(field.model, ())}
-        if keys := {row.pk for batch in batches for row in batch} - gone:
-            cleared.setdefault(field, set()).update(keys)
-    return cleared
+        pointing.setdefault(field, set()).update(row.pk for batch in batches for row in batch)
+    for model, gone in collector.model_objs.items():
+        for back in model._meta.get_fields(include_hidden=True):
+            # The collector skips DB_SET_NULL and DB_SET_DEFAULT, which the database carries out.
+            if getattr(getattr(back, "on_delete", None), "operation", "").startswith("SET"):
+                rows = back.related_model._base_manager.using(collector.using)
+                keys = _among(rows, back.field.name, list(gone))
+                pointing.setdefault(back.field, set()).update(keys)
+    return {
+        field: staying
+        for field, keys in pointing.items()
+        if (staying := keys - {row.pk for row in collector.model_objs.get(field.model, ())})
+    }
 
 
 def _counted(model: Any, rows: Collection[Any]) -> str:

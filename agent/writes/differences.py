@@ -13,7 +13,9 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from agent.questions import FieldChange
 from agent.record import storable
+from agent.tables.field_kinds import source_fields, unit_field
 from agent.tables.table import Table
+from agent.writes import compound
 from agent.writes.relations import Relation
 
 LONG_TEXT = 300
@@ -31,16 +33,27 @@ def differences(
     options = form.instance._meta
     stored: dict[str, Any] = {f.name: f for f in (*options.concrete_fields, *options.many_to_many)}
     listed = {path.partition("__")[0] for path in table.fields}
+    # These show as part of another field: a translation's original, and an amount's currency.
+    parts = {name for name, f in stored.items() if source_fields(f)[0].name in given}
+    parts |= {unit.name for name in given if name in stored and (unit := unit_field(stored[name]))}
+    parts |= {source_fields(stored[name])[0].name for name in given if name in stored}
+    followers = [name for name in stored if name in listed and name not in parts]
+    listed |= {source_fields(stored[name])[0].name for name in listed & stored.keys()}
     changed = {}
-    for name in dict.fromkeys([*given, *(name for name in stored if name in listed)]):
+    for name in dict.fromkeys([*given, *followers]):
         field, relation = stored.get(name), relations.get(name)
         if name not in given and not _follows(field, row, form, relation):
             continue
         has_old = row is not None and field is not None
         old = _old_value(row, field, relation) if has_old else None
         new = _new_value(form, name, field)
+        if compound.is_tags(form.fields.get(name), field):
+            old = ", ".join(compound.stored_tags(form.fields[name], field, row))
+            new = ", ".join(sorted(map(str, new)))
+        elif field and unit_field(field):
+            old, new = _with_unit(row, field), _with_unit(form.instance, field)
         # Saying that nothing changes would give away a value that is not listed.
-        if has_old and name in listed and comparable(old, field) == comparable(new, field):
+        if has_old and name in listed and _is_same(old, new, field):
             continue
         if row is None and name not in given and new in (None, "", []):
             continue
@@ -77,6 +90,24 @@ def _new_value(form: Any, name: str, field: Any) -> Any:
     return list(value) if isinstance(value, QuerySet) else value
 
 
+def _with_unit(row: Any, field: Any) -> str | None:
+    amount = field.to_python(getattr(row, field.name, None))
+    if amount is None:
+        return None
+    if places := getattr(field, "decimal_places", None):
+        amount = round(amount, places)
+    return f"{formats.localize(amount)} {getattr(row, unit_field(field).name) or ''}".strip()
+
+
+def _is_same(old: Any, new: Any, field: Any) -> bool:
+    """The stored forms alone will not do: a value is encrypted differently each time."""
+    if isinstance(field, JSONField):
+        return bool(comparable(old, field) == comparable(new, field))
+    if old == new and not isinstance(old, datetime):  # a repeated hour equals itself
+        return True
+    return not unit_field(field) and comparable(old, field) == comparable(new, field)
+
+
 def comparable(value: Any, field: Any = None) -> Any:
     """A value in no user's language or zone, with keys for rows."""
     if isinstance(value, Model):
@@ -97,6 +128,9 @@ def _as_text(field: Any, value: Any, relation: Relation | None) -> str:
         return ""
     if relation:
         return ", ".join(sorted(map(relation.label, value if isinstance(value, list) else [value])))
+    if hasattr(value, "lower_inc"):  # a range
+        ends = ("" if end is None else _localized(end) for end in (value.lower, value.upper))
+        return f"{'(['[value.lower_inc]}{', '.join(ends)}{')]'[value.upper_inc]}"
     if isinstance(value, dict | list):
         return json.dumps(value, ensure_ascii=False, default=str)
     for key, label in getattr(field, "flatchoices", None) or getattr(field, "choices", None) or ():

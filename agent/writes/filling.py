@@ -7,10 +7,12 @@ from typing import Any
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import router
-from django.db.models import Model
+from django.db.models import Model, Value
 from django.forms.models import model_to_dict
 from django.http import QueryDict
 from django.utils.html import strip_tags
+
+from agent.tables.field_kinds import source_fields
 
 
 class Invalid(Exception):
@@ -78,7 +80,7 @@ def fill(
     """
     if refused := values.keys() - settable_fields(form).keys():
         raise Invalid((name, "It cannot be set on this record.") for name in sorted(refused))
-    for name, field in form.fields.items():
+    for name, field in list(form.fields.items()):
         if name in values:
             _give(field, _as_input(field, values[name]))
         elif isinstance(field, forms.FileField):
@@ -97,7 +99,7 @@ def _give(field: Any, value: Any) -> None:
 def _as_input(field: Any, value: Any) -> Any:
     if isinstance(field, forms.ModelChoiceField):
         return field.prepare_value(value)
-    if isinstance(field, forms.MultiValueField):
+    if isinstance(field, forms.MultiValueField) and not isinstance(value, list):
         return field.widget.decompress(value)
     return value
 
@@ -108,9 +110,53 @@ def _keep(form: "forms.ModelForm[Any]", name: str, field: Any) -> None:
     field.has_changed = lambda *args: False  # a disabled JSONField would still say yes
     row = form.instance
     stored = {f.name: f for f in (*row._meta.concrete_fields, *row._meta.many_to_many)}.get(name)
-    if stored and not row._state.adding:
+    if _has_own_syntax(field):
+        field.clean = partial(_as_submitted, field.clean, field)
+    if stored and row._state.adding:
+        _leave_to_database(form, stored)
+    elif stored:
         read = getattr(row, name).all if stored.many_to_many else partial(getattr, row, name)
         field.clean = partial(_as_stored, field.clean, read, stored)
+        if (source := source_fields(stored)[0]) is not stored:
+            _keep_untranslated(form, stored, source)
+
+
+def _has_own_syntax(field: Any) -> bool:
+    """Whether a package's text input reads only what it wrote, such as a signed version."""
+    is_text = isinstance(field.widget, forms.TextInput | forms.HiddenInput | forms.Textarea)
+    writers = (field.prepare_value, field.widget.format_value)
+    is_djangos = all(write.__module__.startswith("django.") for write in writers)
+    return is_text and not (is_djangos or isinstance(field, forms.JSONField))
+
+
+def _as_submitted(clean: Callable[[Any], Any], field: Any, value: Any) -> Any:
+    return clean(field.widget.format_value(field.prepare_value(value)))
+
+
+def _leave_to_database(form: "forms.ModelForm[Any]", stored: Any) -> None:
+    """A new row has a placeholder for its `db_default`, which a form would take for text."""
+    initial = form.initial.get(stored.name, vars(form.instance).get(stored.attname))
+    if not (stored.has_db_default() and hasattr(initial, "resolve_expression")):
+        return
+    default = stored.db_default.value if isinstance(stored.db_default, Value) else stored.db_default
+    if hasattr(default, "resolve_expression"):
+        del form.fields[stored.name]
+    else:
+        form.initial[stored.name] = default
+
+
+def _keep_untranslated(form: Any, stored: Any, source: Any) -> None:
+    """Saving a field that shows its fallback would store that as the user's language."""
+    row, validate = form.instance, form.full_clean
+    shown = getattr(row, stored.name)
+    columns = {field.attname: vars(row).get(field.attname) for field in (stored, source)}
+
+    def full_clean() -> None:
+        validate()
+        if source.name not in form.fields and getattr(row, stored.name) == shown:
+            vars(row).update(columns)
+
+    form.full_clean = full_clean
 
 
 def _as_stored(

@@ -32,6 +32,8 @@ def read_change(ctx: CallContext, catalog: Catalog, tables: Sequence[Table], sql
     editor, verb = table.editor, syntax.key.upper()
     if not editor or verb not in editor.verbs():
         raise ToolFailed(f"This user may not {verb} {table.name}. Tell them so.")
+    if table.model._meta.is_composite_pk:
+        raise ToolFailed(f"{table.name} has a composite primary key, so it can only be read.")
     where = syntax.args.get("where")
     target = Target(
         ctx, catalog, tables, table.for_writing(), editor, where and where.this, source.alias

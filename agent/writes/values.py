@@ -11,7 +11,7 @@ from django.db.models.sql import Query
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.field_kinds import Kind
+from agent.tables.field_kinds import form_kind, source_fields, unit_field
 from agent.tables.query.cells import stored_value
 from agent.tables.query.compiler import explained, row_values
 from agent.tables.query.kinds import EXAMPLES, READERS, in_users_zone, midnight, plain
@@ -19,20 +19,14 @@ from agent.tables.query.parser import refuse, unwrap
 from agent.tables.query.terms import as_timedelta
 from agent.tables.query.time_limit import time_limit
 from agent.tables.text import fold, nearest
+from agent.writes import compound
 from agent.writes.relations import Relation
 from agent.writes.target import Target
 
 Assignments = Sequence[tuple[str, Any]]
 MAX_CHOICES_IN_ERROR = 30
-# Subclasses come before their bases.
-FORM_KINDS: dict[Any, Kind] = {
-    forms.BooleanField: "boolean",
-    forms.IntegerField: "number",
-    forms.DateTimeField | forms.SplitDateTimeField: "datetime",
-    forms.DateField: "date",
-    forms.TimeField: "time",
-    forms.DurationField: "duration",
-}
+BOUNDS = ("[)", "[]", "()", "(]")
+RANGE_FUNCTIONS = ("int4range", "int8range", "numrange", "daterange", "tsrange", "tstzrange")
 _WIDE = Context(prec=100, rounding=ROUND_HALF_UP)
 
 
@@ -46,6 +40,15 @@ class Values:
             for name, field in fields.items()
             if isinstance(field, forms.ModelChoiceField)
         }
+        options = target.table.model._meta
+        self._stored: dict[str, Any] = {f.name: f for f in (*options.fields, *options.many_to_many)}
+        # By a currency's name: the amount whose form field sets it.
+        self._amounts = {
+            unit.name: name
+            for name, field in fields.items()
+            if compound.has_parts(field) and name in self._stored
+            if (unit := unit_field(self._stored[name])) and unit.name not in fields
+        }
 
     def read(self, assignments: Assignments, rows: Sequence[Any]) -> list[dict[str, Any]]:
         """For each row, its new values by their fields' names. A new row is None."""
@@ -55,6 +58,10 @@ class Values:
             if name in given:
                 raise ToolFailed(f"{name} is given twice.")
             given[name] = unwrap(node), _is_key(written, name)
+        for unit in given.keys() & self._amounts.keys():
+            name = self._amounts[unit]
+            amount = given[name][0] if name in given else exp.column(name)
+            given[name] = exp.Tuple(expressions=[amount, given.pop(unit)[0]]), False
         columns = {}
         # Relations last, so that nobody picks a card for a statement that then proves wrong.
         for name in sorted(given, key=lambda name: name in self.relations):
@@ -69,6 +76,13 @@ class Values:
             {fold(name): name for name in self._fields},
             {fold(f"{name}_id"): name for name in self.relations},
             {fold(str(field.label)): name for name, field in self._fields.items() if field.label},
+            {fold(unit): unit for unit in self._amounts},
+            # A form may have a field for each language in place of the translated one.
+            {
+                fold(name): source.name
+                for name, field in self._stored.items()
+                if (source := source_fields(field)[0]).name in self._fields
+            },
         )
         for names in spellings:
             if name := names.get(written) or names.get(fold(written)):
@@ -82,22 +96,21 @@ class Values:
         field, relation = self._fields[name], self.relations.get(name)
         if relation and isinstance(field, forms.ModelMultipleChoiceField):
             return self._several(relation, node, rows)
+        if compound.is_tags(field, self._stored.get(name)):
+            return self._tags(name, node, rows)
+        if compound.is_array(field):
+            return self._array(name, node, rows)
+        if compound.has_parts(field):
+            return self._parts(name, node, rows)
         values = self._evaluate(node, rows)
         if relation:
             is_key = is_key or (isinstance(node, exp.Subquery) and _selects_id(node))
             return [None if v in (None, "") else relation.find(v, is_key=is_key) for v in values]
-        is_typed = isinstance(node.this if isinstance(node, exp.Neg) else node, exp.Literal)
-        return [_for_field(name, field, value, may_round=not is_typed) for value in values]
+        return [_for_field(name, field, value, may_round=_is_computed(node)) for value in values]
 
     def _several(self, relation: Relation, node: Any, rows: Sequence[Any]) -> list[list[Any]]:
         """`('a', 'b')` replaces the related rows; `tags + 'a'` and `tags - 'a'` edit them."""
-        steps: list[tuple[bool, Any]] = []
-        while isinstance(node, exp.Add | exp.DPipe | exp.Sub):
-            steps.insert(0, (isinstance(node, exp.Sub), unwrap(node.expression)))
-            node = unwrap(node.this)
-        is_relative = isinstance(node, exp.Column) and fold(node.name) == fold(relation.name)
-        if not is_relative:
-            steps.insert(0, (False, node))
+        is_relative, steps = _steps(relation.name, node)
         named = [(removes, self._named(relation, part)) for removes, part in steps]
         column = []
         for row in rows:
@@ -110,10 +123,88 @@ class Values:
         return column
 
     def _named(self, relation: Relation, node: Any) -> list[Any]:
-        is_list = isinstance(node, exp.Tuple | exp.Array | exp.Bracket)
-        parts = node.expressions if is_list else [node]
-        names = [self._evaluate(part, [None])[0] for part in parts]
+        names = self._items(node) if _is_list(node) else self._evaluate(node, [None])
         return list(dict.fromkeys(relation.find(n) for n in names if n not in (None, "")))
+
+    def _tags(self, name: str, node: Any, rows: Sequence[Any]) -> list[str]:
+        """As for other related rows, but a tag need not exist yet."""
+        field = self._fields[name]
+        is_relative, steps = _steps(name, node)
+        named = [(removes, [str(t).strip() for t in self._items(n) if t]) for removes, n in steps]
+        column = []
+        for row in rows:
+            stored = compound.stored_tags(field, self._stored[name], row)
+            spelled = {fold(tag): tag for tag in stored}
+            kept = stored if is_relative else []
+            for removes, given in named:
+                tags = [tag if tag in stored else spelled.get(fold(tag), tag) for tag in given]
+                kept = [tag for tag in kept if tag not in tags] + ([] if removes else tags)
+            column.append(compound.tags_text(name, field, sorted(set(kept))))
+        return column
+
+    def _array(self, name: str, node: Any, rows: Sequence[Any]) -> list[list[Any]]:
+        """`ARRAY[1, 2]` or `'{1,2}'` replaces the items; `+` appends and `-` removes."""
+        is_relative, steps = _steps(name, node)
+        if is_relative and name not in self._target.table.fields:
+            raise ToolFailed(f"This user may not read {name}. Give all its items.")
+        named = [(gone, _for_field(name, self._fields[name], self._items(n))) for gone, n in steps]
+        column = []
+        for row in rows:
+            kept = list(getattr(row, name, None) or ()) if is_relative else []
+            for removes, given in named:
+                kept = [item for item in kept if item not in given] if removes else kept + given
+            column.append(kept)
+        return column
+
+    def _items(self, node: Any) -> list[Any]:
+        """The items of a list, which may be written as text."""
+        if isinstance(node, exp.Cast) and node.to.is_type("array"):
+            node = unwrap(node.this)
+        if _is_list(node):
+            parts = map(unwrap, node.expressions)
+            return [self._items(p) if _is_list(p) else self._evaluate(p, [None])[0] for p in parts]
+        [value] = self._evaluate(node, [None])
+        return compound.split_list(value) if isinstance(value, str) else [value][value is None :]
+
+    def _parts(self, name: str, node: Any, rows: Sequence[Any]) -> list[list[Any]]:
+        """For each row, what goes into the inputs of a range, or of an amount and its currency."""
+        field: Any = self._fields[name]
+        is_range, bounds = compound.is_range(field), "[)"
+        node = unwrap(node.this) if is_range and isinstance(node, exp.Cast) else node
+        written = node.expressions if _is_list(node) else []
+        if is_range and isinstance(node, exp.Anonymous) and node.name.lower() in RANGE_FUNCTIONS:
+            written = node.expressions[:2]
+            bounds = node.expressions[2].name if node.expressions[2:] else bounds
+        if written and (len(written) != len(field.fields) or bounds not in BOUNDS):
+            refuse(node, f"Give the {len(field.fields)} parts of {name}, as in (a, b).")
+        may_round = _is_computed(written[0] if written else node)
+        values = zip(*(self._evaluate(part, rows) for part in written or [node]), strict=True)
+        column = []
+        for row, given in zip(rows, values, strict=True):
+            parts = list(given)
+            if not written and given[0] in (None, ""):
+                parts = [None] * len(field.fields)
+            elif not written and is_range:
+                parts, bounds = compound.split_range(name, str(given[0]))
+            elif not written:
+                parts = compound.split_amount(name, field, given[0], self._shown_parts(name, row))
+            parts = [
+                _for_field(name, part, value, may_round=may_round)
+                for part, value in zip(field.fields, parts, strict=True)
+            ]
+            column.append(
+                compound.in_forms_bounds(name, field, parts, bounds) if is_range else parts
+            )
+        return column
+
+    def _shown_parts(self, name: str, row: Any) -> list[Any]:
+        """What the inputs of a field hold when the row's form opens."""
+        field: Any = self._fields[name]
+        parts = list(field.widget.decompress(getattr(row, name, None)))
+        unit = name in self._stored and unit_field(self._stored[name])
+        if unit and (currency := getattr(row, unit.name, None)):  # it has one even with no amount
+            parts[-1] = currency
+        return parts
 
     def _evaluate(self, node: Any, rows: Sequence[Any]) -> list[Any]:
         scope = self._target.scope()
@@ -135,6 +226,32 @@ class Values:
             return [stored_value(term, value)]
 
 
+def _steps(name: str, node: Any) -> tuple[bool, list[tuple[bool, Any]]]:
+    """Whether a list starts from its old items; then each operand, and whether it is removed."""
+    steps: list[tuple[bool, Any]] = []
+    while True:
+        call = node.name.lower() if isinstance(node, exp.Anonymous) else ""
+        if isinstance(node, exp.Add | exp.DPipe | exp.Sub):
+            removes, rest, operand = isinstance(node, exp.Sub), node.this, node.expression
+        elif call in ("array_append", "array_remove") and len(node.expressions) == 2:
+            rest, item = node.expressions
+            removes, operand = call == "array_remove", exp.Tuple(expressions=[item])
+        else:
+            break
+        steps.insert(0, (removes, unwrap(operand)))
+        node = unwrap(rest)
+    is_relative = isinstance(node, exp.Column) and fold(node.name) == fold(name)
+    return is_relative, steps if is_relative else [(False, node), *steps]
+
+
+def _is_list(node: Any) -> bool:
+    return isinstance(node, exp.Tuple | exp.Array | exp.Bracket)
+
+
+def _is_computed(node: Any) -> bool:
+    return not isinstance(node.this if isinstance(node, exp.Neg) else node, exp.Literal)
+
+
 def _is_key(written: str, name: str) -> bool:
     return written.lower() == f"{name.lower()}_id"
 
@@ -143,15 +260,18 @@ def _selects_id(node: Any) -> bool:
     return any(column.name.lower() in ("id", "pk") for column in node.selects)
 
 
-def _for_field(name: str, field: Any, value: Any, *, may_round: bool) -> Any:
+def _for_field(name: str, field: Any, value: Any, *, may_round: bool = False) -> Any:
     if value is None or value == "":
         return None
+    if compound.is_array(field):
+        items = value if isinstance(value, list) else [value]
+        return [_for_field(name, field.base_field, item) for item in items]
     if isinstance(field, forms.MultipleChoiceField):
         return [_choice(name, field, part) for part in str(value).split(",")]
     if isinstance(field, forms.ChoiceField):
         return _choice(name, field, value)
-    kind = next((kind for base, kind in FORM_KINDS.items() if isinstance(field, base)), None)
-    if kind is None:
+    kind = form_kind(field)
+    if kind not in READERS:
         if isinstance(field, forms.JSONField) and isinstance(value, bool | dict | list):
             return json.dumps(value)
         return format(value, "f") if isinstance(value, Decimal) else str(value)

@@ -54,7 +54,9 @@ class Spelling:
 
     @cached_property
     def _table(self) -> dict[int, str]:
-        return {ord(c): unit for unit, found in self.variants.items() for c in found}
+        # The narrowest wins: in "lv lu", 吕 is the "lv".
+        widest_first = sorted(self.variants.items(), key=lambda item: -len(item[1]))
+        return {ord(c): unit for unit, found in widest_first for c in found}
 
 
 def as_typed(text: str) -> Spelling:
@@ -79,14 +81,16 @@ def by_sound(text: str) -> list[Spelling]:
     words = words_of(_UMLAUT.sub("v", unicodedata.normalize("NFD", text.lower())))
     letters = "".join(words)
     if re.fullmatch("[a-z][a-z1-4]*", letters):
+        characters = _typed_characters()
         choices = [_syllables(re.sub("(?<=[a-z])[1-4]", "", w), MAX_SYLLABLES) for w in words]
     elif re.fullmatch(f"[一-龥]{{2,{MAX_SYLLABLES}}}", letters):
+        characters = _characters()
         choices = [[list(sound) for sound in product(*map(_sounds, word))] for word in words]
     else:
         return []
     readings = islice(product(*choices), MAX_READINGS)
     return [
-        Spelling(list(reading), {sound: _characters()[sound] for w in reading for sound in w})
+        Spelling(list(reading), {sound: characters[sound] for w in reading for sound in w})
         for reading in readings
         if sum(map(len, reading)) <= MAX_SYLLABLES
     ]
@@ -99,7 +103,7 @@ def _syllables(letters: str, at_most: int) -> list[list[str]]:
         if not rest:
             yield []
         for length in range(min(len(rest), len("zhuang")) if left else 0, 0, -1):
-            if rest[:length] in _characters():
+            if rest[:length] in _typed_characters():
                 yield from ([rest[:length], *tail] for tail in splits(rest[length:], left - 1))
 
     return sorted(splits(letters, at_most), key=len)[:MAX_READINGS]
@@ -112,6 +116,16 @@ def _sounds(character: str) -> list[str]:
 @cache
 def _converters() -> list[OpenCC]:
     return [OpenCC("t2s"), OpenCC("s2t")]
+
+
+@cache
+def _typed_characters() -> dict[str, frozenset[str]]:
+    """As `_characters`, where ü may also be typed as u, or as yu, as in passports."""
+    table = dict(_characters())
+    for sound, found in _characters().items():
+        for typed in (sound.replace("v", "u"), sound.replace("v", "yu")):
+            table[typed] = table.get(typed, frozenset()) | found
+    return table
 
 
 @cache

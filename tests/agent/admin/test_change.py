@@ -425,8 +425,23 @@ def test_a_models_own_delete_needs_the_permission_of_other_tables(takes_genres):
     assert Genre.objects.count() == 2
 
 
-def test_what_a_models_own_delete_took_from_other_tables_is_reported(desk, takes_genres):
-    assert desk.change("DELETE FROM book WHERE title = 'Tides'")["also_deleted"] == ["1 genre"]
+def test_what_a_models_own_delete_takes_from_other_tables_is_shown_first(desk, takes_genres):
+    desk.card("DELETE FROM book WHERE title = 'Tides'")
+    second = desk.chat.approve().question
+    assert second.effect.also_deleted == ["2 chapters (Ebb; Flood)", "1 genre"]
+    assert (Book.objects.count(), Genre.objects.count()) == (3, 2)
+
+
+def test_the_second_card_of_a_delete_can_be_approved(desk, takes_genres):
+    desk.card("DELETE FROM book WHERE title = 'Tides'")
+    desk.chat.approve()
+    desk.approve()
+    assert (Book.objects.count(), Genre.objects.count()) == (2, 1)
+
+
+def test_a_row_that_its_own_delete_keeps_is_reported(desk, monkeypatch):
+    monkeypatch.setattr(Book, "delete", lambda row: None)
+    assert desk.change("DELETE FROM book WHERE title = 'Reeds'")["not_deleted"] == ["1 book"]
 
 
 class OwnDrafts(ModelTool):
