@@ -5,6 +5,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 from django.apps import apps
@@ -57,7 +58,7 @@ def chat_problems() -> Iterator[CheckMessage]:
 
 
 def check_project(**kwargs: Any) -> list[CheckMessage]:
-    """Check the installed apps and the templates."""
+    """Check the installed apps, the templates and the ASGI application."""
     return list(_project_problems())
 
 
@@ -77,6 +78,20 @@ def _project_problems() -> Iterator[CheckMessage]:
             "ASGI_APPLICATION. If you always start another ASGI server, silence this check.",
             id="conversations.W002",
         )
+    module = (getattr(settings, "ASGI_APPLICATION", None) or "").rpartition(".")[0]
+    if module and not _exists(module):
+        yield Warning(
+            f"ASGI_APPLICATION names the module {module}, which does not exist.",
+            "Create asgi.py beside wsgi.py, as docs/tutorial.md shows.",
+            id="conversations.W005",
+        )
+
+
+def _exists(module: str) -> bool:
+    try:
+        return module in sys.modules or find_spec(module) is not None
+    except ModuleNotFoundError:  # nor does its package
+        return False
 
 
 def check_mysql(databases: Sequence[str] | None = None, **kwargs: Any) -> list[CheckMessage]:

@@ -1,4 +1,4 @@
-"""For an `asgi.py` to call: ASGI servers run no system checks of their own."""
+"""What a server does as it starts. ASGI servers run no system checks of their own."""
 
 import gc
 import logging

@@ -17,6 +17,7 @@ from tests.support.servers import ROOT, Process
 pytestmark = pytest.mark.slow
 
 PAGE = (ROOT / "docs/deploying.md").read_text("utf-8")
+TUTORIAL = (ROOT / "docs/tutorial.md").read_text("utf-8")
 SECTION = PAGE.split("## Beside gunicorn")[1].split("\n## ")[0]
 HOST = {
     "settings.py": f"""
@@ -35,7 +36,7 @@ def about(request):
 
 urlpatterns += [path("about/", about), path("assistant/", include("conversations.urls"))]
 """,
-    "asgi.py": re.search(r'```python title="mysite/asgi.py"\n(.*?)```', PAGE, re.S)[1],
+    "asgi.py": re.search(r'```python title="mysite/asgi.py"\n(.*?)```', TUTORIAL, re.S)[1],
 }
 
 

@@ -134,6 +134,7 @@ def assert_the_admin_answers_and_changes(client, provider):
 def test_the_tutorial_works_in_a_new_project(install, run, environment, tmp_path, provider):
     programs, project = install("wheel"), tmp_path / "mysite"
     run(programs / "django-admin", "startproject", "mysite")
+    (project / "mysite/asgi.py").unlink()  # as in a project that began before Django had it
 
     def manage(*arguments):
         return run(programs / "python", "manage.py", *arguments, cwd=project)
