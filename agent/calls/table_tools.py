@@ -109,7 +109,7 @@ class _Tables:
 
     def describe(self, tables: Annotated[list[Name], Field(max_length=MAX_DESCRIBED)]) -> str:
         """Get the columns and relations of some tables."""
-        from agent.tables.query.paths import find_table
+        from agent.tables.query.resolve.paths import find_table
 
         lines = []
         for table in (find_table(self.tables, name) for name in tables):
@@ -136,13 +136,13 @@ class _Tables:
         sql: str,
         show: Literal["table", "bar", "line", "none"] = "table",
     ) -> Any:
-        from agent.tables.query.results import run_query
+        from agent.tables.query.run.results import run_query
 
         return run_query(ctx, self.catalog, self.tables, sql, show)
 
     def find(self, ctx: CallContext, table: Name, query: Sought, where: Where = "") -> Any:
-        from agent.tables.query.paths import find_table
-        from agent.tables.query.records import find_record
+        from agent.tables.query.resolve.paths import find_table
+        from agent.tables.query.run.records import find_record
 
         found = find_table(self.tables, table)
         return find_record(ctx, self.catalog, self.tables, found, query, where)

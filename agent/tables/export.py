@@ -11,9 +11,9 @@ from pydantic_ai import ToolFailed
 from agent.events import DataTable
 from agent.questions import CallState, Paused
 from agent.tables.catalog import Catalog
-from agent.tables.query.compiler import compile_select, explained
-from agent.tables.query.parser import parse
-from agent.tables.query.results import Reader
+from agent.tables.query.compile.compiler import compile_select, explained
+from agent.tables.query.parse.parser import parse
+from agent.tables.query.run.results import Reader
 from agent.tables.query.scope import Statement
 from agent.tools.call_context import CallContext
 

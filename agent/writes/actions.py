@@ -10,8 +10,8 @@ from agent.approvals.change import Change, Preview
 from agent.questions import Effect
 from agent.tables.catalog import Catalog
 from agent.tables.editor import NeedsPage
-from agent.tables.query.parser import parse_condition
-from agent.tables.query.paths import find_table
+from agent.tables.query.parse.parser import parse_condition
+from agent.tables.query.resolve.paths import find_table
 from agent.tables.table import Table
 from agent.tables.text import fold
 from agent.tools.call_context import CallContext

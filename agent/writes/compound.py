@@ -13,7 +13,7 @@ from django.core.exceptions import ValidationError
 from pydantic_ai import ToolFailed
 
 from agent.tables.field_kinds import form_kind
-from agent.tables.query.kinds import plain
+from agent.tables.query.parse.literals import plain
 from agent.tables.text import fold
 
 _RANGE = re.compile(r"([\[(])([^,]*),([^,]*)([\])])")

@@ -8,9 +8,9 @@ from sqlglot import exp
 
 from agent.approvals.change import Change
 from agent.tables.catalog import Catalog
-from agent.tables.query.parser import check_parts, parse, refuse, unwrap
-from agent.tables.query.paths import find_table, path_of
-from agent.tables.query.sources import table_name
+from agent.tables.query.compile.sources import table_name
+from agent.tables.query.parse.parser import check_parts, parse, refuse, unwrap
+from agent.tables.query.resolve.paths import find_table, path_of
 from agent.tables.table import Table
 from agent.tools.call_context import CallContext
 from agent.writes.deleting import Delete

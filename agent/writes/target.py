@@ -13,9 +13,9 @@ from agent.tables.catalog import Catalog
 from agent.tables.editor import Editor
 from agent.tables.names.lookup import distinct_labels
 from agent.tables.names.paths import load_rows
-from agent.tables.query.captions import rows_text
-from agent.tables.query.compiler import compile_rows, explained, matching_rows
-from agent.tables.query.remarks import idle_conditions
+from agent.tables.query.caption.remarks import idle_conditions
+from agent.tables.query.caption.sentences import rows_text
+from agent.tables.query.compile.compiler import compile_rows, explained, matching_rows
 from agent.tables.query.scope import Scope, Statement
 from agent.tables.query.time_limit import time_limit
 from agent.tables.table import Table

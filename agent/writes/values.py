@@ -12,11 +12,12 @@ from pydantic_ai import ToolFailed
 from sqlglot import exp
 
 from agent.tables.field_kinds import form_kind, source_fields, unit_field
-from agent.tables.query.cells import stored_value
-from agent.tables.query.compiler import explained, row_values
-from agent.tables.query.kinds import EXAMPLES, READERS, in_users_zone, midnight, plain
-from agent.tables.query.parser import refuse, unwrap
-from agent.tables.query.terms import as_timedelta
+from agent.tables.query.compile.compiler import explained
+from agent.tables.query.parse.literals import EXAMPLES, READERS, in_users_zone, midnight, plain
+from agent.tables.query.parse.parser import refuse, unwrap
+from agent.tables.query.plan.terms import as_timedelta
+from agent.tables.query.run.cells import stored_value
+from agent.tables.query.run.rows import row_values
 from agent.tables.query.time_limit import time_limit
 from agent.tables.text import fold, nearest
 from agent.writes import compound

@@ -13,11 +13,11 @@ from pydantic_ai import ToolFailed
 from sqlglot import exp
 
 from agent.tables.catalog import Catalog
-from agent.tables.query.frame import Frame
-from agent.tables.query.joins import Node, in_order, multiplying
-from agent.tables.query.parser import check_parts, refuse, unwrap, written
-from agent.tables.query.portable import Template, flag, is_not
-from agent.tables.query.terms import Term, condition, constant, converted
+from agent.tables.query.parse.parser import check_parts, refuse, unwrap, written
+from agent.tables.query.plan.frame import Frame
+from agent.tables.query.plan.nodes import Node, in_order, multiplying
+from agent.tables.query.plan.portable import Template, flag, is_not
+from agent.tables.query.plan.terms import Term, condition, constant, converted
 from agent.tables.query.time_limit import time_limit
 from agent.tables.table import Table
 from agent.tools.call_context import CallContext

@@ -7,11 +7,11 @@ from typing import Any
 from django.db import connections
 from django.db.models import Count, F, Min, OrderBy, Q, QuerySet, Value
 
-from agent.tables.query.columns import as_text
-from agent.tables.query.joins import Cell, Node, determined_by
-from agent.tables.query.portable import AllAggregated, NotGrouped, is_not, only_if
+from agent.tables.query.plan.nodes import Cell, Node, determined_by
+from agent.tables.query.plan.portable import AllAggregated, NotGrouped, is_not, only_if
+from agent.tables.query.plan.terms import Term
+from agent.tables.query.resolve.columns import as_text
 from agent.tables.query.scope import Scope
-from agent.tables.query.terms import Term
 
 
 @dataclass

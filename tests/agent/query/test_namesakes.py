@@ -7,8 +7,9 @@ from pydantic_ai import ToolFailed
 
 from agent.questions import ALL_OF_THEM, Paused
 from agent.tables.export import all_rows
-from agent.tables.query.compiler import compile_rows, matching_rows, row_values
-from agent.tables.query.parser import parse, parse_condition
+from agent.tables.query.compile.compiler import compile_rows, matching_rows
+from agent.tables.query.parse.parser import parse, parse_condition
+from agent.tables.query.run.rows import row_values
 from agent.tables.query.scope import Statement
 from agent.tools.call_context import CallContext
 from tests.agent.query.shop import Shop, table

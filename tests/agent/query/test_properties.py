@@ -49,9 +49,9 @@ def outcome(shop, sql):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_query_agrees_with_plain_python(db, seed, monkeypatch):
-    monkeypatch.setattr("agent.tables.query.results.MODEL_ROWS", 10_000)
-    monkeypatch.setattr("agent.tables.query.results.MAX_STORED_ROWS", 10_000)
-    monkeypatch.setattr("agent.tables.query.results.MODEL_CHARACTERS", 10**7)
+    monkeypatch.setattr("agent.tables.query.run.results.MODEL_ROWS", 10_000)
+    monkeypatch.setattr("agent.tables.query.run.results.MAX_STORED_ROWS", 10_000)
+    monkeypatch.setattr("agent.tables.query.run.results.MODEL_CHARACTERS", 10**7)
     random = Random(seed)
     world = World(random)
     shop = open_shop(world)

@@ -17,12 +17,11 @@ from agent.tables.names.lookup import (
     namesake_cards,
 )
 from agent.tables.names.search import Matches
-from agent.tables.query.columns import all_labels, as_pointer, id_term, view_of
-from agent.tables.query.comparisons import one_of
-from agent.tables.query.joins import Node, determined_by
-from agent.tables.query.parser import unwrap
+from agent.tables.query.parse.parser import unwrap
+from agent.tables.query.plan.nodes import Node, determined_by
+from agent.tables.query.plan.terms import Term, constant, converted, one_of
+from agent.tables.query.resolve.columns import all_labels, as_pointer, id_term, view_of
 from agent.tables.query.scope import Scope
-from agent.tables.query.terms import Term, constant, converted
 from agent.tables.table import Table
 from agent.tables.text import fold, nearest
 

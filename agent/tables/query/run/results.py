@@ -12,12 +12,12 @@ from pydantic import JsonValue
 from agent.events import DataTable
 from agent.tables.catalog import Catalog
 from agent.tables.names.lookup import distinct_labels
-from agent.tables.query import remarks
-from agent.tables.query.captions import caption, heading
-from agent.tables.query.cells import column_kind, plain_labels, readable
-from agent.tables.query.compiler import compile_select, explained
-from agent.tables.query.joins import Node
-from agent.tables.query.parser import parse
+from agent.tables.query.caption import remarks
+from agent.tables.query.caption.sentences import caption, heading
+from agent.tables.query.compile.compiler import compile_select, explained
+from agent.tables.query.parse.parser import parse
+from agent.tables.query.plan.nodes import Node
+from agent.tables.query.run.cells import column_kind, plain_labels, readable
 from agent.tables.query.scope import Statement
 from agent.tables.query.select import Select
 from agent.tables.table import Table

@@ -1,22 +1,13 @@
-"""The tree of tables that a query reaches, and their columns as Django expressions.
-
-A hidden row must drop out of a join without taking its parent along, so the user's scope belongs
-in the ON clause. FilteredRelation cannot put a queryset there, which is why this module, and no
-other, handles the joins of Django's Query itself.
-"""
+"""The tree of tables that a query reaches, and their columns as Django expressions."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from django.core.exceptions import EmptyResultSet
 from django.db.models import Expression, Model, QuerySet
-from django.db.models.expressions import Col
-from django.db.models.sql.constants import LOUTER
-from django.db.models.sql.datastructures import BaseTable, Join
-from django.db.models.sql.where import WhereNode
 
+from agent.orm_internals import joined_column, starts_from
 from agent.tables.catalog import is_filtered
 from agent.tables.table_view import Member, TableView, target_name
 
@@ -147,9 +138,9 @@ class Cell(Expression):
 
     def resolve_expression(self, query: Any = None, *args: Any, **kwargs: Any) -> Any:
         """The real column, or itself again if it belongs to a query further out."""
-        if getattr(query, "root_node", None) is not self.node.root:
+        if not starts_from(query, self.node.root):
             return self
-        return Col(join(query, self.node), self.column, self.output_field)
+        return joined_column(query, self.node, self.column, self.output_field)
 
 
 class Outside(Expression):
@@ -164,96 +155,3 @@ class Outside(Expression):
         if query.mark is self.mark:
             return self
         return self.expression.resolve_expression(query, *args, **kwargs)
-
-
-def start(root: Node, rows: "QuerySet[Any]", database: str) -> "QuerySet[Any]":
-    """A queryset of `rows` in which the cells of `root` and its relations can be used."""
-    given = rows.query
-    plain = given.count_active_tables() <= 1 and not (given.annotations or given.distinct)
-    plain = plain and not (given.extra or given.extra_tables or given.where.contains_aggregate)
-    started: QuerySet[Any] = QuerySet(rows.model, using=database)
-    if plain:
-        started.query = given.chain()
-    else:
-        started = started.filter(pk__in=rows.using(database).order_by().values("pk"))
-    return _marked(started, root)
-
-
-def start_from_result(root: Node, result: "QuerySet[Any, Any]") -> "QuerySet[Any]":
-    """A queryset that selects from another one's result."""
-    started: QuerySet[Any] = QuerySet(result.model, using=result.db)
-    table = _ResultTable("result", None)
-    table.result = result
-    started.query.join(table)
-    return _marked(started, root)
-
-
-def join(query: Any, node: Node) -> str:
-    """The alias of `node` in `query`, to which it is joined if need be."""
-    if not node.parent:
-        return str(query.get_initial_alias())
-    for alias, table in query.alias_map.items():
-        if getattr(table, "node", None) is node:
-            return str(alias)
-    parent, name = join(query, node.parent), node.model._meta.db_table
-    alias, _ = query.table_alias(name, create=True)
-    query.alias_map[alias] = table = _ScopedJoin(
-        name, parent, alias, LOUTER, node.step.join_field, True
-    )
-    table.node = node
-    return str(alias)
-
-
-def _marked(rows: "QuerySet[Any]", root: Node) -> "QuerySet[Any]":
-    rows = rows.order_by()
-    query: Any = rows.query
-    query.root_node, query.mark = root, object()
-    query.where = _AlwaysAsked([query.where] if query.where else [])
-    query.get_initial_alias()
-    return rows
-
-
-class _AlwaysAsked(WhereNode):
-    """Django skips a query that can match nothing, but a count of nothing is still a row."""
-
-    def as_sql(self, compiler: Any, connection: Any) -> Any:
-        try:
-            return super().as_sql(compiler, connection)
-        except EmptyResultSet:
-            return "1 = 0", []
-
-
-class _ScopedJoin(Join):
-    node: Node
-
-    def as_sql(self, compiler: Any, connection: Any) -> Any:
-        sql, params = super().as_sql(compiler, connection)
-        if not self.node.limit:
-            return sql, params
-        column, allowed = self.node.limit
-        try:
-            inner, own = allowed.query.clone().get_compiler(connection=connection).as_sql()
-        except EmptyResultSet:
-            return f"{sql} AND 1 = 0", params
-        name, _ = compiler.compile(Col(str(self.table_alias), column))
-        return f"{sql} AND {name} IN ({inner})", [*params, *own]
-
-    def relabeled_clone(self, change_map: Any) -> Any:
-        clone: Any = super().relabeled_clone(change_map)
-        clone.node = self.node
-        return clone
-
-
-class _ResultTable(BaseTable):
-    result: "QuerySet[Any, Any]"
-
-    def as_sql(self, compiler: Any, connection: Any) -> Any:
-        inner = self.result.query.clone().get_compiler(connection=connection)
-        sql, params = inner.as_sql(with_col_aliases=True)
-        name, _ = compiler.compile(Col(str(self.table_alias), self.result.model._meta.pk))
-        return f"({sql}) {name.partition('.')[0]}", params
-
-    def relabeled_clone(self, change_map: Any) -> Any:
-        clone: Any = super().relabeled_clone(change_map)
-        clone.result = self.result
-        return clone

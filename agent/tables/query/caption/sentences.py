@@ -7,7 +7,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
-from agent.tables.query.conditions import joined
+from agent.tables.query.plan.terms import joined
 from agent.tables.query.scope import Scope
 from agent.tables.query.select import Output, Select, UsualSorting
 

@@ -11,12 +11,12 @@ from pydantic_ai import ToolFailed
 from sqlglot import exp
 
 from agent.record import storable
-from agent.tables.query.columns import as_text
-from agent.tables.query.kinds import read_number
-from agent.tables.query.parser import refuse, written
-from agent.tables.query.portable import is_not, only_if
+from agent.tables.query.parse.literals import read_number
+from agent.tables.query.parse.parser import refuse, written
+from agent.tables.query.plan.portable import is_not, only_if
+from agent.tables.query.plan.terms import Term, constant, converted
+from agent.tables.query.resolve.columns import as_text
 from agent.tables.query.scope import Scope, compiles, sql_function
-from agent.tables.query.terms import Term, constant, converted
 
 DATE_PREFIXES: dict[Any, str] = {(1, 4): "%Y", (1, 7): "%Y-%m", (1, 10): "%Y-%m-%d"}
 TEXT_FUNCTIONS = {"lower": functions.Lower, "upper": functions.Upper, "trim": functions.Trim}

@@ -6,7 +6,7 @@ A NOT is passed down to the single tests. There it keeps empty values, and drops
 import re
 from dataclasses import replace
 from functools import reduce
-from operator import and_, or_
+from operator import or_
 from typing import Any
 
 from django.db.models import Case, Max, Q, When
@@ -16,14 +16,14 @@ from django.utils.translation import gettext_lazy
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.query.columns import as_pointer, as_text
-from agent.tables.query.comparisons import compare, one_of
-from agent.tables.query.kinds import read_period
-from agent.tables.query.namesakes import is_name, named_rows, without_guesses
-from agent.tables.query.parser import refuse, unwrap
-from agent.tables.query.portable import is_null
+from agent.tables.query.language.comparisons import compare
+from agent.tables.query.parse.literals import read_period
+from agent.tables.query.parse.parser import refuse, unwrap
+from agent.tables.query.plan.portable import is_null
+from agent.tables.query.plan.terms import Term, condition, constant, converted, joined, one_of
+from agent.tables.query.resolve.columns import as_pointer, as_text
+from agent.tables.query.resolve.namesakes import is_name, named_rows, without_guesses
 from agent.tables.query.scope import CONDITIONS, Scope, compiles, predicate
-from agent.tables.query.terms import Term, condition, constant, converted
 from agent.tables.text import like
 
 SIGNS = {exp.EQ: "=", exp.NEQ: "=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
@@ -160,17 +160,6 @@ def escaped(scope: Scope, node: Any, negated: bool) -> Term:
     if not isinstance(node.this, exp.Like | exp.ILike) or len(escape) != 1:
         refuse(node)
     return is_like(scope, node.this, negated, escape)
-
-
-def joined(terms: list[Term], *, either: bool = False) -> Term:
-    """The conditions joined by AND, or by OR."""
-    if len(terms) == 1:
-        return terms[0]
-    sign = "or" if either else "and"
-    said = [term.text if term.sign == sign else term.bracketed for term in terms if term.text]
-    text = (_(" or ") if either else _(" and ")).join(said)
-    holds = reduce(or_ if either else and_, (term.expression for term in terms), Q())
-    return condition(holds, text, *terms, is_compound=True, sign=sign)
 
 
 def of_group(term: Term) -> Term:

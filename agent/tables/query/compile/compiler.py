@@ -3,7 +3,7 @@
 Subqueries are here too, since each is a SELECT again.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -15,22 +15,29 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
+from agent.orm_internals import start_from_result
+from agent.tables.query.caption.sentences import summary
+from agent.tables.query.compile.clauses import compile_clauses, compile_where
+from agent.tables.query.compile.sources import (
+    add_join,
+    conjuncts,
+    open_scope,
+    open_table,
+    table_name,
+)
+
 # These fill the tables of compilers.
-from agent.tables.query import aggregates, date_functions, values  # noqa: F401
-from agent.tables.query.captions import summary
-from agent.tables.query.cells import stored_value
-from agent.tables.query.clauses import compile_clauses, compile_where
-from agent.tables.query.comparisons import comparable
-from agent.tables.query.conditions import IS, InSubquery, of_group
-from agent.tables.query.frame import Frame
-from agent.tables.query.joins import Cell, Node, start_from_result
-from agent.tables.query.parser import check_parts, refuse, unwrap
-from agent.tables.query.paths import find_table
-from agent.tables.query.portable import Template, flag, one_value
+from agent.tables.query.language import aggregates, date_functions, values  # noqa: F401
+from agent.tables.query.language.comparisons import comparable
+from agent.tables.query.language.conditions import IS, InSubquery, of_group
+from agent.tables.query.parse.parser import check_parts, refuse, unwrap
+from agent.tables.query.plan.frame import Frame
+from agent.tables.query.plan.nodes import Cell, Node
+from agent.tables.query.plan.portable import Template, flag, one_value
+from agent.tables.query.plan.terms import Term, condition
+from agent.tables.query.resolve.paths import find_table
 from agent.tables.query.scope import CONDITIONS, Scope, Statement, compiles, have_rows, predicate
 from agent.tables.query.select import Select
-from agent.tables.query.sources import add_join, conjuncts, open_scope, open_table, table_name
-from agent.tables.query.terms import Term, as_timedelta, condition, constant
 from agent.tables.table import Table
 from agent.tables.text import TextTooLong
 
@@ -84,32 +91,6 @@ def matching_rows(scope: Scope) -> "QuerySet[Any]":
     assert scope.frame.root.view
     rows = scope.frame.root.view.rows
     return rows.filter(pk__in=scope.frame.rows().values("pk")) if scope.frame.conditions else rows
-
-
-def row_values(scope: Scope, syntax: Sequence[Any], keys: Sequence[Any]) -> dict[Any, list[Any]]:
-    """For each row of `compile_rows` with one of these keys, what the expressions come to.
-
-    Values are as Python holds them: a decimal, or a choice's or a related row's key. A constant is
-    as it was written, so 'Paid' is still text.
-    """
-    with scope.within(clause="SET"):
-        terms = [scope.value(value) for value in syntax]
-    frame = scope.frame
-    if frame.own_multiplying(terms):
-        raise ToolFailed("A row has many such values. Use a subquery that gives one.")
-    if any(term.kind == "interval" for term in terms):
-        terms = [constant(as_timedelta(t)) if t.kind == "interval" else t for t in terms]
-    rows = frame.start().filter(pk__in=keys)
-    if any(term.hidden and rows.filter(term.hidden).exists() for term in terms):
-        raise ToolFailed("A value would come from a record that this user may not see.")
-    found = rows.values_list("pk", *(term.expression for term in terms))
-    return {
-        key: [
-            t.value if t.is_constant else stored_value(t, v)
-            for t, v in zip(terms, row, strict=True)
-        ]
-        for key, *row in found
-    }
 
 
 @compiles(exp.Subquery, exp.Select, parts=f"this {CLAUSES}")

@@ -6,22 +6,23 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property, reduce
-from operator import or_
+from operator import and_, or_
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import Case, Q, Value, When
-from django.db.models.lookups import Exact
+from django.db.models.lookups import Exact, In
 from django.utils import formats
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
 from agent.tables.field_kinds import Kind
-from agent.tables.query.joins import Cell, Node
-from agent.tables.query.kinds import EXAMPLES, OUTPUT_FIELDS, READERS, plain
-from agent.tables.query.portable import (
+from agent.tables.query.parse.literals import EXAMPLES, OUTPUT_FIELDS, READERS, plain
+from agent.tables.query.plan.nodes import Cell, Node
+from agent.tables.query.plan.portable import (
     EXACT_IN_MYSQL,
+    NEVER,
     Template,
     caseless_text,
     exact_text,
@@ -254,3 +255,21 @@ def as_timedelta(interval: Term) -> timedelta:
     if span.years or span.months:
         raise ToolFailed("Months and years can be added only to a fixed date. Use days here.")
     return timedelta(span.days, hours=span.hours, minutes=span.minutes, seconds=span.seconds)
+
+
+def joined(terms: list[Term], *, either: bool = False) -> Term:
+    """The conditions joined by AND, or by OR."""
+    if len(terms) == 1:
+        return terms[0]
+    sign = "or" if either else "and"
+    said = [term.text if term.sign == sign else term.bracketed for term in terms if term.text]
+    text = (_(" or ") if either else _(" and ")).join(said)
+    holds = reduce(or_ if either else and_, (term.expression for term in terms), Q())
+    return condition(holds, text, *terms, is_compound=True, sign=sign)
+
+
+def one_of(term: Term, keys: list[Any]) -> Q:
+    """The condition that a term has one of these stored values."""
+    if not keys:
+        return NEVER
+    return Q(In(term.expression, [Value(key, term.output) for key in keys]))

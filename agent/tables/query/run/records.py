@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 
 from agent.tables.catalog import Catalog
 from agent.tables.names.lookup import find_row
-from agent.tables.query.captions import rows_text
-from agent.tables.query.compiler import compile_rows, explained, matching_rows
-from agent.tables.query.parser import parse_condition
+from agent.tables.query.caption.sentences import rows_text
+from agent.tables.query.compile.compiler import compile_rows, explained, matching_rows
+from agent.tables.query.parse.parser import parse_condition
 from agent.tables.query.scope import Statement
 from agent.tables.table import Table
 from agent.tables.table_view import Member, TableView, target_name

@@ -7,9 +7,10 @@ from typing import Any
 from django.db.models import Exists, Q, QuerySet, Subquery
 from django.db.models.lookups import Exact, In, LessThan
 
-from agent.tables.query.joins import Node, Outside, in_order, join, multiplying
-from agent.tables.query.portable import is_not, same
-from agent.tables.query.terms import Term
+from agent.orm_internals import join
+from agent.tables.query.plan.nodes import Node, Outside, in_order, multiplying
+from agent.tables.query.plan.portable import is_not, same
+from agent.tables.query.plan.terms import Term
 
 
 @dataclass(eq=False)

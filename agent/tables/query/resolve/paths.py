@@ -10,11 +10,11 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.query.columns import follow, id_term, member_term, row_term, view_of
-from agent.tables.query.joins import Node
-from agent.tables.query.parser import refuse
+from agent.tables.query.parse.parser import refuse
+from agent.tables.query.plan.nodes import Node
+from agent.tables.query.plan.terms import Term, constant
+from agent.tables.query.resolve.columns import follow, id_term, member_term, row_term, view_of
 from agent.tables.query.scope import Scope, compiles
-from agent.tables.query.terms import Term, constant
 from agent.tables.schema import member_names
 from agent.tables.table import Table
 from agent.tables.table_view import Member, TableView

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from django.db.models import Q
 from pydantic_ai import ToolFailed
 
-from agent.tables.query.joins import Node, determined_by, in_order, multiplying
+from agent.tables.query.plan.nodes import Node, determined_by, in_order, multiplying
+from agent.tables.query.plan.terms import Term
 from agent.tables.query.scope import Scope
 from agent.tables.query.select import Select
-from agent.tables.query.terms import Term
 
 
 def grain_of(scope: Scope, terms: list[Term]) -> tuple[set[Node], Node]:

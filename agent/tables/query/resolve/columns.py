@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
 from agent.tables.field_kinds import kind_of, stored_field
-from agent.tables.query.joins import Cell, Node
-from agent.tables.query.portable import Template, exact_number, flag, is_null, one_value
-from agent.tables.query.terms import Term
+from agent.tables.query.plan.nodes import Cell, Node
+from agent.tables.query.plan.portable import Template, exact_number, flag, is_null, one_value
+from agent.tables.query.plan.terms import Term
 from agent.tables.table_view import Member, TableView, target_name
 
 MAX_RELATIONS = 4

@@ -9,15 +9,15 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.query.columns import follow, view_of
-from agent.tables.query.conditions import joined
-from agent.tables.query.frame import Frame
-from agent.tables.query.joins import Node, start
-from agent.tables.query.parser import check_parts, refuse, unwrap, written
-from agent.tables.query.paths import find_member, find_table, path_of
-from agent.tables.query.portable import is_null
+from agent.orm_internals import start_joins
+from agent.tables.query.parse.parser import check_parts, refuse, unwrap, written
+from agent.tables.query.plan.frame import Frame
+from agent.tables.query.plan.nodes import Node
+from agent.tables.query.plan.portable import is_null
+from agent.tables.query.plan.terms import Term, condition, joined
+from agent.tables.query.resolve.columns import follow, view_of
+from agent.tables.query.resolve.paths import find_member, find_table, path_of
 from agent.tables.query.scope import Scope, Statement
-from agent.tables.query.terms import Term, condition
 from agent.tables.table import Table
 from agent.tables.table_view import Member, TableView
 
@@ -34,7 +34,7 @@ def open_table(
         raise ToolFailed(f"{table.name} is in another database. Query it by itself first.")
     statement.before_reading(database)
     root = Node(table.model, TableView.of(statement.catalog, statement.tables, table))
-    frame = Frame(root, database, partial(start, root, table.rows, database))
+    frame = Frame(root, database, partial(start_joins, root, table.rows, database))
     return open_scope(statement, frame, alias or table.name, outer)
 
 

@@ -9,7 +9,7 @@ from django.db.models import Value
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.query.dates import (
+from agent.tables.query.language.dates import (
     LARGER,
     SECONDS,
     UNITS,
@@ -25,11 +25,11 @@ from agent.tables.query.dates import (
     truncated,
     units_between,
 )
-from agent.tables.query.kinds import now
-from agent.tables.query.parser import refuse, unwrap, written
-from agent.tables.query.portable import Template, divide, number_field
+from agent.tables.query.parse.literals import now
+from agent.tables.query.parse.parser import refuse, unwrap, written
+from agent.tables.query.plan.portable import Template, divide, number_field
+from agent.tables.query.plan.terms import Term, constant
 from agent.tables.query.scope import Scope, compiles, sql_function
-from agent.tables.query.terms import Term, constant
 
 # The formats of strftime, date_format and to_char that mean a part of a date, or a cut one.
 FORMAT_PARTS = {"%Y": "year", "YYYY": "year", "%m": "month", "MM": "month", "%d": "day"}

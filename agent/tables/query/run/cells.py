@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
 from agent.events import ColumnKind
-from agent.tables.query.columns import view_of
-from agent.tables.query.terms import Term
+from agent.tables.query.plan.terms import Term
+from agent.tables.query.resolve.columns import view_of
 from agent.tables.table_view import TableView
 
 QUOTIENT_PLACES = 4

@@ -4,16 +4,16 @@ from datetime import date, time, timedelta
 from typing import Any
 
 from dateutil.relativedelta import relativedelta
-from django.db.models import Q, Value, lookups
+from django.db.models import Q, lookups
 from django.utils import formats
 from pydantic_ai import ToolFailed
 
-from agent.tables.query.columns import as_text
-from agent.tables.query.dates import as_day
-from agent.tables.query.kinds import midnight, read_period
-from agent.tables.query.portable import NEVER, caseless_text
+from agent.tables.query.language.dates import as_day
+from agent.tables.query.parse.literals import midnight, read_period
+from agent.tables.query.plan.portable import caseless_text
+from agent.tables.query.plan.terms import Term, constant, converted, one_of, spoken
+from agent.tables.query.resolve.columns import as_text
 from agent.tables.query.scope import Scope
-from agent.tables.query.terms import Term, constant, converted, spoken
 from agent.tables.text import equals, fold, nearest
 
 LOOKUPS: dict[str, Any] = {
@@ -69,13 +69,6 @@ def comparable(scope: Scope, left: Term, right: Term, *, ordered: bool) -> tuple
         left, right = as_text(left, scope.database), as_text(right, scope.database)
         return caseless_text(left.filled), caseless_text(right.filled)
     return left.expression, right.expression
-
-
-def one_of(term: Term, keys: list[Any]) -> Q:
-    """The condition that a term has one of these stored values."""
-    if not keys:
-        return NEVER
-    return Q(lookups.In(term.expression, [Value(key, term.output) for key in keys]))
 
 
 def choice_key(term: Term, text: str) -> Any:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from django.db.models import Count, Q
 from django.utils.translation import gettext as _
 
-from agent.tables.query.columns import concealing, is_concealed, view_of
-from agent.tables.query.joins import Node
+from agent.tables.query.plan.nodes import Node
+from agent.tables.query.plan.terms import Term, condition
+from agent.tables.query.resolve.columns import concealing, is_concealed, view_of
 from agent.tables.query.scope import Scope, Statement
 from agent.tables.query.select import Select
-from agent.tables.query.terms import Term, condition
 from agent.tables.text import equals, nearest
 
 MAX_VALUES_COMPARED = 5000

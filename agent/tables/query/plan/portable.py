@@ -19,7 +19,8 @@ from django.db.models import (
     When,
 )
 from django.db.models.lookups import Exact, IsNull
-from django.db.models.sql.where import WhereNode
+
+from agent.orm_internals import is_where_clause
 
 NEVER = Q(Exact(Value(1), Value(0)))
 EXACT_IN_MYSQL = "CONVERT({0} USING utf8mb4) COLLATE utf8mb4_bin"
@@ -80,7 +81,9 @@ class AllAggregated(Expression):
 def _aggregated(node: Any) -> Any:
     if node is None or isinstance(node, Aggregate):
         return node
-    if not node.contains_aggregate and not isinstance(node, When | Lookup | WhereNode):
+    if not node.contains_aggregate and not (
+        isinstance(node, When | Lookup) or is_where_clause(node)
+    ):
         return Min(node) if node.get_group_by_cols() else node
     changed = node.copy()
     changed.set_source_expressions([_aggregated(part) for part in node.get_source_expressions()])

@@ -11,14 +11,12 @@ from django.utils.translation import gettext_lazy
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.query.arithmetic import as_number
-from agent.tables.query.columns import view_of
-from agent.tables.query.conditions import joined
-from agent.tables.query.frame import Frame
-from agent.tables.query.grain import grain_of, only_chooses, repeated_amount
-from agent.tables.query.joins import Node, determined_by
-from agent.tables.query.parser import check_parts, refuse
-from agent.tables.query.portable import (
+from agent.tables.query.language.arithmetic import as_number
+from agent.tables.query.language.grain import grain_of, only_chooses, repeated_amount
+from agent.tables.query.parse.parser import check_parts, refuse
+from agent.tables.query.plan.frame import Frame
+from agent.tables.query.plan.nodes import Node, determined_by
+from agent.tables.query.plan.portable import (
     Later,
     divide,
     is_not,
@@ -26,8 +24,9 @@ from agent.tables.query.portable import (
     only_if,
     total,
 )
+from agent.tables.query.plan.terms import Term, joined
+from agent.tables.query.resolve.columns import view_of
 from agent.tables.query.scope import Scope, compiles, sql_function
-from agent.tables.query.terms import Term
 
 WORDS = {
     "count": gettext_lazy("number of %(value)s"),

@@ -10,10 +10,10 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.query.dates import TIME_KINDS, shift_or_subtract
-from agent.tables.query.portable import Template, divide, exact_number, number_field
+from agent.tables.query.language.dates import TIME_KINDS, shift_or_subtract
+from agent.tables.query.plan.portable import Template, divide, exact_number, number_field
+from agent.tables.query.plan.terms import Term, constant, converted
 from agent.tables.query.scope import Scope, compiles, sql_function
-from agent.tables.query.terms import Term, constant, converted
 
 MAX_PLACES = 12
 # The sign in SQL, the sign in a caption, and the decimal places of the result.

@@ -14,10 +14,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext_lazy
 from pydantic_ai import ToolFailed
 
-from agent.tables.query.kinds import midnight, now, read_period
-from agent.tables.query.portable import Template, number_field, whole_quotient
+from agent.tables.query.parse.literals import midnight, now, read_period
+from agent.tables.query.plan.portable import Template, number_field, whole_quotient
+from agent.tables.query.plan.terms import Term, as_timedelta, constant, converted
 from agent.tables.query.scope import Scope
-from agent.tables.query.terms import Term, as_timedelta, constant, converted
 
 TIME_KINDS = {"date", "datetime", "interval"}
 UNITS = {

@@ -5,15 +5,15 @@ from typing import Any
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.query.conditions import of_group
-from agent.tables.query.grain import check_counts
-from agent.tables.query.joins import Node, in_order, multiplying
-from agent.tables.query.parser import check_parts, refuse, unwrap, written
-from agent.tables.query.paths import all_columns, path_of
+from agent.tables.query.compile.sources import conjuncts
+from agent.tables.query.language.conditions import of_group
+from agent.tables.query.language.grain import check_counts
+from agent.tables.query.parse.parser import check_parts, refuse, unwrap, written
+from agent.tables.query.plan.nodes import Node, in_order, multiplying
+from agent.tables.query.plan.terms import Term
+from agent.tables.query.resolve.paths import all_columns, path_of
 from agent.tables.query.scope import Scope
 from agent.tables.query.select import Output, Select, Sorting, UsualSorting
-from agent.tables.query.sources import conjuncts
-from agent.tables.query.terms import Term
 
 MAX_COLUMNS = 100
 MAX_LIMIT = 2**31

@@ -1,0 +1,139 @@
+"""Every use of the ORM's private names, so that an upgrade of Django has one place to look."""
+
+from typing import Any, Protocol
+
+from django.core.exceptions import EmptyResultSet
+from django.db.models import QuerySet
+from django.db.models.expressions import Col
+from django.db.models.sql import Query
+from django.db.models.sql.compiler import SQLCompiler
+from django.db.models.sql.constants import LOUTER
+from django.db.models.sql.datastructures import BaseTable, Join
+from django.db.models.sql.where import WhereNode
+
+
+class Joinable(Protocol):
+    """A table in a tree of joins.
+
+    A hidden row must drop out of a join without taking its parent along, so `limit` belongs in the
+    ON clause. FilteredRelation cannot put a queryset there, which is why joins are made by hand.
+    """
+
+    model: Any
+    parent: Any
+    step: Any
+    limit: Any
+
+
+def start_joins(root: Joinable, rows: "QuerySet[Any]", database: str) -> "QuerySet[Any]":
+    """A queryset of `rows`, in which the columns of `root` and of its tree can be used."""
+    given = rows.query
+    plain = given.count_active_tables() <= 1 and not (given.annotations or given.distinct)
+    plain = plain and not (given.extra or given.extra_tables or given.where.contains_aggregate)
+    started: QuerySet[Any] = QuerySet(rows.model, using=database)
+    if plain:
+        started.query = given.chain()
+    else:
+        started = started.filter(pk__in=rows.using(database).order_by().values("pk"))
+    return _marked(started, root)
+
+
+def start_from_result(root: Joinable, result: "QuerySet[Any, Any]") -> "QuerySet[Any]":
+    """A queryset that selects from another one's result."""
+    started: QuerySet[Any] = QuerySet(result.model, using=result.db)
+    table = _ResultTable("result", None)
+    table.result = result
+    started.query.join(table)
+    return _marked(started, root)
+
+
+def starts_from(query: Any, root: Joinable) -> bool:
+    """Whether a query was started from this table."""
+    return getattr(query, "root_node", None) is root
+
+
+def join(query: Any, node: Joinable) -> str:
+    """The alias of `node` in `query`, to which it is joined if need be."""
+    if not node.parent:
+        return str(query.get_initial_alias())
+    for alias, table in query.alias_map.items():
+        if getattr(table, "node", None) is node:
+            return str(alias)
+    parent, name = join(query, node.parent), node.model._meta.db_table
+    alias, _ = query.table_alias(name, create=True)
+    query.alias_map[alias] = table = _LimitedJoin(
+        name, parent, alias, LOUTER, node.step.join_field, True
+    )
+    table.node = node
+    return str(alias)
+
+
+def joined_column(query: Any, node: Joinable, field: Any, output: Any) -> Any:
+    """The resolved expression for one of a node's columns."""
+    return Col(join(query, node), field, output)
+
+
+def is_where_clause(expression: Any) -> bool:
+    """Whether it is what a Q resolves to."""
+    return isinstance(expression, WhereNode)
+
+
+def standalone_sql(expression: Any, connection: Any) -> tuple[str, Any]:
+    """The SQL and the parameters of an expression that reads no model."""
+    query = Query(None)
+    return SQLCompiler(query, connection, None).compile(expression.resolve_expression(query))
+
+
+def _marked(rows: "QuerySet[Any]", root: Joinable) -> "QuerySet[Any]":
+    rows = rows.order_by()
+    query: Any = rows.query
+    query.root_node, query.mark = root, object()
+    query.where = _AlwaysAsked([query.where] if query.where else [])
+    query.get_initial_alias()
+    return rows
+
+
+class _AlwaysAsked(WhereNode):
+    """Django skips a query that can match nothing, but a count of nothing is still a row."""
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        try:
+            return super().as_sql(compiler, connection)
+        except EmptyResultSet:
+            return "1 = 0", []
+
+
+class _LimitedJoin(Join):
+    node: Joinable
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        sql, params = super().as_sql(compiler, connection)
+        if not self.node.limit:
+            return sql, params
+        column, allowed = self.node.limit
+        try:
+            inner, own = allowed.query.clone().get_compiler(connection=connection).as_sql()
+        except EmptyResultSet:
+            return f"{sql} AND 1 = 0", params
+        name, _ = compiler.compile(Col(str(self.table_alias), column))
+        return f"{sql} AND {name} IN ({inner})", [*params, *own]
+
+    def relabeled_clone(self, change_map: Any) -> Any:
+        clone: Any = super().relabeled_clone(change_map)
+        clone.node = self.node
+        return clone
+
+
+class _ResultTable(BaseTable):
+    result: "QuerySet[Any, Any]"
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        inner = self.result.query.clone().get_compiler(connection=connection)
+        sql, params = inner.as_sql(with_col_aliases=True)
+        name, _ = compiler.compile(Col(str(self.table_alias), self.result.model._meta.pk))
+        return f"({sql}) {name.partition('.')[0]}", params
+
+    def relabeled_clone(self, change_map: Any) -> Any:
+        clone: Any = super().relabeled_clone(change_map)
+        clone.result = self.result
+        return clone

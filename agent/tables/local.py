@@ -1,0 +1,29 @@
+"""Tables that are no Django model, such as the sheets of an attached file."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class LocalColumn:
+    """`values()` is called only if a query reads the column.
+
+    Values are str, int, Decimal, bool, date, datetime or time, and None where a cell is empty. A
+    number has at most `places` decimal places. `SELECT *` leaves out a column that is not `listed`.
+    """
+
+    name: str
+    kind: Literal["text", "number", "boolean", "date", "datetime", "time"]
+    values: Callable[[], Sequence[Any]]
+    places: int = 0
+    listed: bool = True
+
+
+@dataclass(frozen=True)
+class LocalTable:
+    """Rows held in memory, which a query can join with any other table. Captions say `title`."""
+
+    name: str
+    title: str
+    columns: Sequence[LocalColumn]

@@ -1,0 +1,1 @@
+"""Tells the user and the model what ran."""

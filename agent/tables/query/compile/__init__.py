@@ -1,0 +1,1 @@
+"""Puts whole statements together from their clauses."""

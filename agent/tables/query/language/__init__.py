@@ -1,0 +1,1 @@
+"""Compiles one value or condition. Each module adds to the tables in scope.py."""

@@ -1,0 +1,1 @@
+"""What a statement is compiled to: tables, terms and rows."""

@@ -1,0 +1,1 @@
+"""Reads a compiled statement's rows."""
