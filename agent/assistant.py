@@ -2,8 +2,8 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -19,8 +19,9 @@ from agent.runtime.prompt import user_line
 from agent.tables.catalog import Catalog
 from agent.tables.source import TableSource
 from agent.tables.table import Table
+from agent.tables.tables import Entry, Tables
 from agent.tenancy import connection_state_app, scope_digest
-from agent.threads import ThreadContext, UsersToolThreads
+from agent.threads import ThreadContext, UsersToolThreads, entered
 from agent.tools.function import Tool
 from agent.tools.permissions import Permission, is_allowed
 from agent.tools.toolsets import Toolset
@@ -34,7 +35,7 @@ logger = logging.getLogger(__name__)
 
 Declared = Tool | TableSource | Toolset | AbstractToolset[Any] | Callable[..., Any]
 Item = Tool | TableSource | Toolset
-Tables = dict[TableSource, dict[object, Table]]
+Entries = dict[TableSource, dict[object, Entry]]
 
 
 class BaseAgent:
@@ -135,16 +136,18 @@ class Assistant(BaseAgent):
 
     def get_access(self, request: HttpRequest) -> Access:
         """Work out all that the request may use. Call it on the request's own thread."""
-        with (self.get_thread_context(request) or nullcontext)():
+        with entered(self.get_thread_context(request)):
             agents: list[BaseAgent] = [self, *self.sub_agents]
             items = {agent: _items(agent.get_tools(request)) for agent in agents}
             # A table that is declared guards its model, even while get_tools leaves it out.
             in_use = list(table_sources([item for own in items.values() for item in own]))
             declared = table_sources([item for agent in agents for item in agent.tools])
             guarded = [model for source in {*in_use, *declared} for model in source.get_models()]
-            tables = {source: _tables(source, request) for source in dict.fromkeys(in_use)}
-            listed = {agent: _listed(tables, items[agent]) for agent in agents}
-            catalog = _catalog(tables, [t for own in listed.values() for t in own], guarded)
+            entries = {source: _entries(source, request) for source in dict.fromkeys(in_use)}
+            listed = {agent: _listed(entries, items[agent]) for agent in agents}
+            catalog = _catalog(
+                entries, [e for own in listed.values() for e in own.entries], guarded
+            )
             scope = scope_digest()
             tenant = hashlib.sha256(f"{self.get_tenant(request)} {scope}".encode()).hexdigest()
             toolkit = {agent: _toolkit(agent, items[agent], request) for agent in agents}
@@ -193,7 +196,7 @@ def _toolkit(agent: BaseAgent, items: list[Item], request: HttpRequest) -> Toolk
     )
 
 
-def _delegate(agent: SubAgent, toolkit: Toolkit, tables: list[Table]) -> Delegate:
+def _delegate(agent: SubAgent, toolkit: Toolkit, tables: Tables) -> Delegate:
     return Delegate(
         name=agent.name,
         title=str(agent.title or agent.name),
@@ -205,39 +208,48 @@ def _delegate(agent: SubAgent, toolkit: Toolkit, tables: list[Table]) -> Delegat
     )
 
 
-def _listed(tables: Tables, items: list[Item]) -> list[Table]:
-    """An agent's tables. A ModelTool wins over the admin's, even for a user who may not read it."""
+def _listed(entries: Entries, items: list[Item]) -> Tables:
+    """An agent's tables. A ModelTool wins over the admin's, even for a user who may not read it.
+
+    A model that several admin sites have is one table, from the first that lets the user in.
+    """
     sources = [item for item in items if isinstance(item, TableSource)]
     winners = [source for source in sources if not source.is_fallback]
     taken = {model._meta.concrete_model for source in winners for model in source.get_models()}
-    names = {table.name for source in winners for table in tables[source].values()}
-    listed = []
+    names = {entry.name for source in winners for entry in entries[source].values()}
+    listed: list[Entry] = []
+    fallbacks: dict[object, Entry] = {}
     for source in sources:
-        for table in tables[source].values():
-            if source.is_fallback and table.model._meta.concrete_model in taken:
-                continue
-            if source.is_fallback and table.name in names:
-                table.name = f"{table.model._meta.app_label}_{table.name}"
-            names.add(table.name)
-            listed.append(table)
-    return listed
+        for entry in entries[source].values():
+            if source.is_fallback:
+                if entry.model._meta.concrete_model in taken:
+                    continue
+                if (first := fallbacks.setdefault(entry.model, entry)) is not entry:
+                    first.add(entry)
+                    continue
+                if entry.name in names:
+                    entry.name = f"{entry.model._meta.app_label}_{entry.name}"
+            names.add(entry.name)
+            listed.append(entry)
+    return Tables(listed)
 
 
-def _catalog(tables: Tables, listed: list[Table], guarded: list[Any]) -> Catalog:
+def _catalog(entries: Entries, listed: Iterable[Tables], guarded: list[Any]) -> Catalog:
     """Every table that is listed, or that a function's annotation names."""
-    in_use = set(map(id, listed))
+    in_use = {entry for tables in listed for entry in tables.entries}
     kept = {
-        key: table
-        for source, own in tables.items()
-        for key, table in own.items()
-        if not source.is_fallback or id(table) in in_use
+        key: entry
+        for source, own in entries.items()
+        for key, entry in own.items()
+        if not source.is_fallback or entry in in_use
     }
     return Catalog(kept, guarded)
 
 
-def _tables(source: TableSource, request: HttpRequest) -> dict[object, Table]:
+def _entries(source: TableSource, request: HttpRequest) -> dict[object, Entry]:
     try:
-        return source.get_tables(request)
+        tables = source.get_tables(request)
     except Exception:
         logger.exception("A table could not be opened, and is left out of this turn")
         return {}
+    return {key: Entry.of(own) if isinstance(own, Table) else own for key, own in tables.items()}

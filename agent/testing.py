@@ -2,15 +2,12 @@
 
 import json
 import logging
-from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.core.exceptions import PermissionDenied
-from django.db import connections
 from django.http import HttpRequest
 from django.test import RequestFactory
 from pydantic_ai.messages import ModelMessage
@@ -37,7 +34,7 @@ from agent.providers import Provider
 from agent.questions import Cards, Pause
 from agent.runtime.memory import Memory, PastTurn
 from agent.runtime.turn import Run, TurnInput
-from agent.threads import THREAD_PREFIX, request_context, thread_context
+from agent.threads import request_context, thread_context, thread_in_this_transaction
 
 __all__ = ["Chat", "Reply", "ScriptedModel", "call", "think"]
 
@@ -195,7 +192,7 @@ class Chat:
 
         self._pause = None
         try:
-            with _thread_in_this_transaction() as thread:
+            with thread_in_this_transaction() as thread:
                 access.threads = thread
                 self._pause = request_context().run(async_to_sync(execute))
         except TurnFailed as error:
@@ -217,18 +214,3 @@ class Chat:
         reply.question = self._pause.cards if self._pause else None
         reply.usage = run.usage
         return reply
-
-
-@contextmanager
-def _thread_in_this_transaction() -> Iterator[Executor]:
-    shared = connections.all()
-
-    def use_them() -> None:
-        for connection in shared:
-            connections[connection.alias] = connection
-
-    with ExitStack() as stack:
-        for connection in shared:
-            connection.inc_thread_sharing()
-            stack.callback(connection.dec_thread_sharing)
-        yield stack.enter_context(ThreadPoolExecutor(1, THREAD_PREFIX, use_them))

@@ -37,6 +37,43 @@ def request_context() -> Context:
     return context
 
 
+@contextmanager
+def entered(context: ThreadContext | None) -> Iterator[None]:
+    """Enter a request's context on this thread, and on those that are started from inside."""
+    token = thread_context.set(context)
+    try:
+        with (context or nullcontext)():
+            yield
+    finally:
+        thread_context.reset(token)
+
+
+@contextmanager
+def thread_in_this_transaction() -> Iterator[Executor]:
+    """A new thread that uses this one's database connections."""
+    shared = connections.all()
+
+    def use_them() -> None:
+        for connection in shared:
+            connections[connection.alias] = connection
+
+    with ExitStack() as stack:
+        for connection in shared:
+            connection.inc_thread_sharing()
+            stack.callback(connection.dec_thread_sharing)
+        yield stack.enter_context(ThreadPoolExecutor(1, THREAD_PREFIX, use_them))
+
+
+def run_apart(function: Callable[[], R]) -> R:
+    """Call `function` in this transaction, but keep its thread-locals and variables from ours."""
+    with (
+        thread_in_this_transaction() as thread,
+        asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner,
+    ):
+        # Only asgiref can carry its Locals, such as the language, to another thread.
+        return runner.run(run_on(thread, function), context=request_context())
+
+
 async def run_on(executor: Executor, function: Callable[[], R]) -> R:
     """Call `function` on one of the executor's threads, with the request's state."""
 

@@ -1,24 +1,27 @@
 """Listens to a model signal for one change, while other threads go on sending it."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from django.dispatch import Signal
 
+_receivers: ContextVar[tuple[object, ...]] = ContextVar("receivers", default=())
+
 
 @contextmanager
 def listening(signal: Signal, receiver: Callable[..., None]) -> Iterator[None]:
-    """Call `receiver` whenever this thread sends the signal inside."""
-    thread = threading.current_thread()
+    """Call `receiver` whenever the code inside sends the signal, on whichever thread."""
 
     def receive(**kwargs: Any) -> None:
-        if threading.current_thread() is thread:
+        if receive in _receivers.get():
             receiver(**kwargs)
 
+    token = _receivers.set((*_receivers.get(), receive))
     signal.connect(receive)
     try:
         yield
     finally:
         signal.disconnect(receive)
+        _receivers.reset(token)

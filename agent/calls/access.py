@@ -11,7 +11,7 @@ from pydantic_ai import ToolFailed
 
 from agent.calls.table_tools import table_tools
 from agent.tables.catalog import Catalog
-from agent.tables.table import Table
+from agent.tables.tables import Tables
 from agent.tenancy import scope_digest, scope_is_lost
 from agent.tools.base import BaseTool
 from agent.tools.toolsets import Toolset
@@ -27,7 +27,7 @@ class Toolkit:
     tools: list[BaseTool]
     toolsets: list[Toolset]
 
-    def with_tables(self, catalog: Catalog, tables: list[Table], *, read_only: bool) -> "Toolkit":
+    def with_tables(self, catalog: Catalog, tables: Tables, *, read_only: bool) -> "Toolkit":
         """The same, with the tools over `tables` in front."""
         return replace(self, tools=table_tools(catalog, tables, read_only=read_only) + self.tools)
 
@@ -40,7 +40,7 @@ class Delegate:
     title: str
     description: str
     toolkit: Toolkit
-    tables: list[Table]
+    tables: Tables
     max_steps: int
     timeout: float
 

@@ -1,6 +1,6 @@
 """The tables of one request, and which related rows they may lead to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -10,35 +10,44 @@ from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Model, Q, QuerySet
 
 from agent import tenancy
-from agent.tables.table import Table, routed_database
+from agent.tables.table import Table
+from agent.tables.tables import Entry, Tables
 
 
 class Catalog:
     """Make it in the request, so that every queryset keeps the request's filters.
 
-    `tables` holds each table by what declared it, and `guarded` every model that has one for some
-    user.
+    `tables` has each by what declared it, and `guarded` every model that has one for some user.
     """
 
-    def __init__(self, tables: dict[object, Table], guarded: Iterable[type[Model]]) -> None:
-        self.tables = tables
-        for table in tables.values():
-            _guard_hooks(table)
+    def __init__(
+        self, tables: Mapping[object, Table | Entry], guarded: Iterable[type[Model]]
+    ) -> None:
+        self.entries = {k: t if isinstance(t, Entry) else Entry.of(t) for k, t in tables.items()}
+        self.all = Tables(self.entries.values())
         # By name: a table and some of its rows, such as those that the user has ticked.
         self.subsets: dict[str, tuple[Table, Table]] = {}
         # Kept by `TableView.of`.
         self.views: dict[tuple[int, int], object] = {}
         self._guarded = {model._meta.concrete_model for model in guarded}
-        self._guarded |= {table.model._meta.concrete_model for table in tables.values()}
-        related = {model for table in tables.values() for model in table.related_models}
-        models = related | {table.model for table in tables.values()}
-        self._usual = {model: model._default_manager.all() for model in models}
-        self._routes = {model: routed_database(model) for model in models}
+        self._usual: dict[type[Model], QuerySet[Any]] = {}
+        self._routes: dict[type[Model], str | None] = {}
+        for entry in self.all.entries:
+            self._guarded.add(entry.model._meta.concrete_model)
+            entry.prepare = self._prepare
+            if not entry.is_lazy and (table := entry.open()):
+                self._prepare(table)
 
-    def subset(self, name: str, offered: Iterable[Table]) -> Table | None:
+    @property
+    def tables(self) -> dict[object, Table]:
+        """Each table by what declared it. This opens them all, which `all.find` does not."""
+        offered = ((key, entry.open()) for key, entry in self.entries.items() if entry.is_offered)
+        return {key: table for key, table in offered if table}
+
+    def subset(self, name: str, offered: Sequence[Table]) -> Table | None:
         """The subset with this name, if it is part of one of the `offered` tables."""
         whole, part = self.subsets.get(name.lower(), (None, None))
-        return part if any(table is whole for table in offered) else None
+        return part if whole and whole in offered else None
 
     def usual_rows(self, model: type[Model]) -> "QuerySet[Any]":
         """The default manager's rows. It may hide deleted ones, or other tenants'."""
@@ -52,13 +61,19 @@ class Catalog:
         """Whether a relation to `model` shows only the rows of a table."""
         return self._guard(model) is not None
 
+    def entries_for(self, model: type[Model]) -> list[Entry]:
+        """What a relation to `model` may lead to. A proxy's admin stands in for no other."""
+        guard = self._guard(model)
+        family = [entry for entry in self.all.entries if entry.model._meta.concrete_model is guard]
+        wanted = model if any(entry.model is model for entry in family) else guard
+        return [entry for entry in family if not entry.is_lazy or entry.model is wanted]
+
     def table_for(self, model: type[Model]) -> Table | None:
         """The table that a relation to `model` leads to, if this user has one.
 
         Several tables of one model count as one, with all their rows and their common fields.
         """
-        guard = self._guard(model)
-        tables = [t for t in self.tables.values() if t.model._meta.concrete_model is guard]
+        tables = [table for entry in self.entries_for(model) if (table := entry.open())]
         if len(tables) < 2:
             return next(iter(tables), None)
         first = tables[0]
@@ -66,7 +81,7 @@ class Catalog:
         fields = [path for path in first.columns if all(path in t.fields for t in tables)]
         search = [path for path in first.search if all(path in t.search for t in tables)]
         rows: QuerySet[Any] = QuerySet(first.model, using=first.rows.db).filter(either)
-        return replace(first, rows=rows.order_by("pk"), fields=fields, search=search)
+        return replace(first, rows=rows.order_by("pk"), fields=fields, search=search, computed={})
 
     def scope(self, model: type[Model]) -> "QuerySet[Any] | None":
         """The rows of a related model that the user may see, or None if that is all of them."""
@@ -80,6 +95,11 @@ class Catalog:
             return None
         # It names no database, so that it can be a subquery in any.
         return QuerySet(rows.model).filter(pk__in=rows.using(None).values("pk"))
+
+    def _prepare(self, table: Table) -> None:
+        _guard_hooks(table)
+        self._usual.update(table.usual_rows)
+        self._routes.update(table.routes)
 
     def _guard(self, model: type[Model]) -> type[Model] | None:
         concrete = model._meta.concrete_model or model

@@ -27,7 +27,7 @@ class NamedRows:
         return distinct_labels(self._catalog, self._table(reference), [row])[0]
 
     def _table(self, reference: Reference) -> Table:
-        if reference.source not in self._catalog.tables:
+        entry = self._catalog.entries.get(reference.source)
+        if not (entry and (table := entry.open())):
             raise PermissionDenied
-        table = self._catalog.tables[reference.source]
         return table.for_writing() if self._for_writing else table

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from agent.tables.field_kinds import kind_of
+from agent.tables.table import Table
 from agent.tables.table_view import Member, TableView
 
 MAX_CHOICES = 12
@@ -12,7 +13,18 @@ def describe_table(view: TableView) -> str:
     """One line, such as `order(id, total number, customer -> customer, lines -> many line)`."""
     assert view.table
     members = ", ".join(["id", *_describe_members(view)])
-    return f"{with_title(view.table.name, view.title)}({members})"
+    return f"{with_title(view.table.name, view.title)}({members}){_describe_filters(view.table)}"
+
+
+def _describe_filters(table: Table) -> str:
+    if not table.filters:
+        return ""
+    first = table.filters[0]
+    example = f'FROM "{table.name}?{first.name}={[*first.choices.values()][-1]}"'
+    text = f"\n  filters, as in {example} (join several with &): "
+    text += ", ".join(own.describe() for own in table.filters)
+    is_narrowed = any(own.is_on for own in table.filters)
+    return text + (f"\n  with no filter given, it has only: {table.title_plural}" * is_narrowed)
 
 
 def member_names(view: TableView) -> list[str]:
@@ -31,11 +43,14 @@ def _describe_members(view: TableView, *, relations: bool = True) -> Iterator[st
 
 
 def _describe_relation(view: TableView, member: Member) -> Iterator[str]:
-    target = view.follow(member)
     arrow = f"{member.name} -> {'many ' * member.many}"
+    if entry := view.unopened(member):
+        yield arrow + entry.name
+        return
+    target = view.follow(member)
     if target.refused:
         yield from [] if member.many else [f"{arrow}hidden"]
-    elif target.table and any(target.table is table for table in view.offered):
+    elif target.table and target.table in view.offered:
         extra = [path.replace("__", ".") for path in member.beyond]
         yield arrow + target.table.name
         yield from (f"{member.name}.{path}" for path in extra if path not in target.table.fields)
@@ -50,6 +65,9 @@ def with_title(name: str, title: str) -> str:
 
 
 def _type(member: Member) -> str:
+    if member.computed:
+        by = member.computed.ordering_title
+        return f"computed, tested and sorted by {by}" if by else "computed"
     if labels := [str(label) for _, label in member.field.flatchoices]:
         return f"[{'|'.join(labels[:MAX_CHOICES] + ['…'] * (len(labels) > MAX_CHOICES))}]"
     kind = kind_of(member.field)

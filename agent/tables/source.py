@@ -1,11 +1,13 @@
 """What gives an assistant its tables."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
 from django.db.models import Model
 from django.http import HttpRequest
 
 from agent.tables.table import Table
+from agent.tables.tables import Entry
 
 
 class TableSource(ABC):
@@ -19,5 +21,5 @@ class TableSource(ABC):
         """The models that it has tables for. A relation to one shows only rows of that table."""
 
     @abstractmethod
-    def get_tables(self, request: HttpRequest) -> dict[object, Table]:
+    def get_tables(self, request: HttpRequest) -> Mapping[object, Table | Entry]:
         """The tables that this request may read, each under the object that declared it."""

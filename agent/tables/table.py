@@ -1,8 +1,8 @@
 """A model's rows and fields as one request may see them."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -11,19 +11,21 @@ from django.db.models import Model, QuerySet
 
 from agent.tables.allowed_rows import only_allowed
 from agent.tables.columns import Column
+from agent.tables.computed import Computed
 from agent.tables.editor import Editor
+from agent.tables.list_filters import ListFilter
 
 # Tables are made anew for each request, and a large admin has thousands of columns.
 read_column = cache(Column)
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
     """Make it in the request: it fixes the databases that the request's routers choose.
 
     `fields` and `search` are `__` paths or the names of annotations. A relation in `label_only`
-    shows `str(row)` even if the user may not read its table, and no path goes through it. `allows`
-    hides single rows that the queryset cannot. The titles are what users call the table.
+    shows `str(row)` even if the user has no table of those rows, and then leads no further.
+    `allows` hides single rows that the queryset cannot. The titles are what users call the table.
     """
 
     name: str
@@ -45,6 +47,12 @@ class Table:
     mask_in_sql: Callable[[Any], Any] | None = None
     # How this user may change its rows, if at all.
     editor: Editor | None = None
+    computed: Mapping[str, Computed] = field(default_factory=dict)
+    filters: Sequence[ListFilter] = ()
+    # For its model and those that its fields lead to: the default manager's rows, and the database
+    # that the routers name. Either may depend on the request's thread.
+    usual_rows: Mapping[type[Model], "QuerySet[Any]"] = field(default_factory=dict)
+    routes: Mapping[type[Model], str | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         options = self.model._meta
@@ -54,7 +62,9 @@ class Table:
             named = self.rows._db  # type: ignore[attr-defined]
             self.write_database = routed_database(self.model) or named or DEFAULT_DB_ALIAS
             self.rows = _each_row_once(self.rows.using(self.rows.db), self.fields)
-            self.related_models  # noqa: B018  # a wrong path fails here, and spoils no other table
+            models = {self.model, *self.related_models}
+            self.usual_rows = {model: model._default_manager.all() for model in models}
+            self.routes = {model: routed_database(model) for model in models}
             if self.allows:
                 self.rows = only_allowed(self.rows, self.allows)
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, cast
 
-from django.db.models import ForeignObjectRel, Model, QuerySet
+from django.db.models import Field, ForeignObjectRel, Model, QuerySet
 
 from agent.tables.catalog import Catalog, is_filtered
+from agent.tables.computed import Computed
 from agent.tables.table import Table
+from agent.tables.tables import Entry, Tables
 from agent.tenancy import guarded
 
 
@@ -17,7 +19,7 @@ class Member:
     """A listed field, annotation or relation.
 
     `beyond` are the paths that are listed through a relation, as `name` in `team__name`. `table` is
-    set on the way back along a relation that another table lists.
+    set on the way back along a relation that another table lists; `entry`, if that is not open.
     """
 
     name: str
@@ -27,6 +29,8 @@ class Member:
     beyond: list[str] = field(default_factory=list)
     annotation: bool = False
     table: Table | None = None
+    entry: Entry | None = None
+    computed: Computed | None = None
 
     @property
     def is_relation(self) -> bool:
@@ -94,6 +98,8 @@ class TableView:
             member = members.setdefault(name, Member(name, found, _title(found)))
             member.listed = member.listed or not rest
             member.beyond += [rest] if rest else []
+        for name, computed in self.table.computed.items() if self.table else ():
+            members[name] = Member(name, Field(name=name), computed.title, True, computed=computed)
         for member in self._ways_back() if self.table else ():
             members.setdefault(member.name, member)
         joinable = partial(self.catalog.is_joinable, self.model)
@@ -118,16 +124,27 @@ class TableView:
     def follow(self, member: Member) -> "TableView":
         """The view of the rows that a relation leads to."""
         catalog, offered, model = self.catalog, self.offered, member.field.related_model
-        if self.table and member.name in self.table.label_only:
-            return TableView(catalog, offered, model, catalog.usual_rows(model))
+        if member.entry and not member.table:
+            member = self._opened(member, member.entry)
+            if not member.table:
+                return TableView(catalog, offered, model, QuerySet(model).none(), refused=True)
         if table := member.table or catalog.table_for(model):
             if table.model is model and not member.beyond:
                 return TableView.of(catalog, offered, table)
             return TableView(catalog, offered, model, table.rows, table, member.beyond)
-        if catalog.is_guarded(model):
+        shows_label = self.table and member.name in self.table.label_only
+        if catalog.is_guarded(model) and not shows_label:
             return TableView(catalog, offered, model, QuerySet(model).none(), refused=True)
         rows = catalog.usual_rows(model)
         return TableView(catalog, offered, model, rows, None, member.beyond, labelled=member.listed)
+
+    def unopened(self, member: Member) -> Entry | None:
+        """The table that `follow` would have to open, if the user is likely to have it."""
+        if member.entry or member.table:
+            entries = [member.entry] if member.entry else []
+        else:
+            entries = self.catalog.entries_for(member.field.related_model)
+        return next((entry for entry in entries if entry.is_listed and not entry.is_asked), None)
 
     def label(self, row: Any) -> str:
         """A row's name."""
@@ -150,22 +167,52 @@ class TableView:
         return {key: found[key] for key in wanted if key in found}
 
     def _ways_back(self) -> Iterable[Member]:
-        for table in self.offered:
-            for path, column in table.columns.items():
-                name = path.partition("__")[0]
-                target = column.relations.get(name)
-                if not target or name in table.label_only or not _is_a(self.model, target):
-                    continue
-                forward = table.model._meta.get_field(name)
-                back: Any = forward.remote_field
-                if isinstance(back, ForeignObjectRel) and not hasattr(
-                    forward, "object_id_field_name"
-                ):
-                    called = f"{table.name}_by_{name}" if back.hidden else back.name
-                    title = table.title_plural if back.multiple else table.title
-                    yield Member(called, back, title, table=table)
-                elif isinstance(forward, ForeignObjectRel):
-                    yield Member(back.name, back, _title(back), table=table)
+        for entry in Tables.of(self.offered).offered:
+            if entry.is_asked:
+                yield from self._ways_back_from(entry)
+                continue
+            for forward in _relations(entry.model):
+                if _is_a(self.model, forward.related_model):
+                    back = forward.remote_field
+                    yield Member(_way_back_name(entry, forward), back, _title(back), entry=entry)
+
+    def _ways_back_from(self, entry: Entry) -> Iterable[Member]:
+        if not (table := entry.open()):
+            return
+        for path, column in table.columns.items():
+            name = path.partition("__")[0]
+            target = column.relations.get(name)
+            if not (target and _is_a(self.model, target)):
+                continue
+            forward = table.model._meta.get_field(name)
+            back: Any = forward.remote_field
+            if forward in _relations(table.model):
+                title = table.title_plural if back.multiple else table.title
+                yield Member(_way_back_name(entry, forward), back, title, table=table)
+            elif isinstance(forward, ForeignObjectRel):
+                yield Member(back.name, back, _title(back), table=table)
+
+    def _opened(self, member: Member, entry: Entry) -> Member:
+        """The way back with its table, or with none if that does not list the relation."""
+        found = (back for back in self._ways_back_from(entry) if back.field is member.field)
+        opened = next(found, member)
+        is_joinable = self.catalog.is_joinable(self.model, member.field.related_model)
+        return opened if is_joinable else member
+
+
+@cache
+def _relations(model: type[Model]) -> list[Any]:
+    """The foreign keys and many-to-many fields that a model has itself."""
+    return [
+        field for field in (*model._meta.fields, *model._meta.many_to_many) if field.is_relation
+    ]
+
+
+def _way_back_name(entry: Entry, forward: Any) -> str:
+    """The related name, unless it has none, or that stands for another admin's rows."""
+    is_inherited = entry.is_lazy and forward.model is not entry.model
+    back = forward.remote_field
+    return f"{entry.name}_by_{forward.name}" if back.hidden or is_inherited else str(back.name)
 
 
 def target_name(foreign_key: Any) -> str:

@@ -1,0 +1,101 @@
+"""A column whose values a project's own code gives, such as a method in `list_display`."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.db.models import F, Func, QuerySet
+from pydantic_ai import ToolFailed
+
+MAX_ROWS = 2000
+VALUE = "computed_value"
+# Subclasses come before their bases.
+FIELDS: dict[Any, Callable[[], Any]] = {
+    bool: models.BooleanField,
+    int: models.BigIntegerField,
+    int | float: models.FloatField,
+    datetime: models.DateTimeField,
+    date: models.DateField,
+    timedelta: models.DurationField,
+}
+
+
+@dataclass(eq=False)
+class Computed:
+    """`compute` gives the values of the rows with some keys.
+
+    `ordering` is an expression that stands for it in the database, and `ordering_title` its name.
+    """
+
+    name: str
+    title: str
+    rows: "QuerySet[Any]"
+    compute: Callable[[list[Any]], Mapping[Any, Any]]
+    ordering: Any = None
+    ordering_title: str = ""
+    _known: dict[Any, Any] = field(default_factory=dict)
+
+    def shown(self, keys: Collection[Any]) -> dict[Any, Any]:
+        """What the rows with these keys show."""
+        if missing := [key for key in keys if key not in self._known]:
+            self._known.update(dict.fromkeys(missing) | dict(self.compute(missing)))
+        return {key: self._known[key] for key in keys}
+
+    def compared(self) -> "QuerySet[Any]":
+        """The rows with the annotation VALUE, to test, sort or add up. Raises ToolFailed."""
+        rows: QuerySet[Any] = self.rows.annotate(**{VALUE: self._expression})
+        return rows
+
+    @cached_property
+    def _expression(self) -> Any:
+        if self.ordering is not None:
+            return self.ordering
+        keys = list(self.rows.order_by().values_list("pk", flat=True)[: MAX_ROWS + 1])
+        if len(keys) > MAX_ROWS:
+            raise ToolFailed(
+                f"{self.name} is worked out row by row, so in a table of more than {MAX_ROWS} rows "
+                "it can be selected, but not tested, sorted, grouped or added up. Use the columns "
+                "that it comes from, or a filter of the table."
+            )
+        values = {key: value for key, value in self.shown(keys).items() if value is not None}
+        output = _field_for(values.values())
+        return _ByKey(values, output) if values else models.Value(None, output)
+
+
+def _field_for(values: Collection[Any]) -> Any:
+    """The field that can hold them all."""
+    if values and all(isinstance(value, int | Decimal) for value in values):
+        exponents = [v.as_tuple().exponent for v in values if isinstance(v, Decimal)]
+        if exponents:
+            places = min(max(0, *(-e for e in exponents if isinstance(e, int))), 10)
+            return models.DecimalField(max_digits=40, decimal_places=places)
+    kinds = (make for kind, make in FIELDS.items() if all(isinstance(v, kind) for v in values))
+    return next(kinds, models.TextField)() if values else models.TextField()
+
+
+class _ByKey(Func):
+    """Each row's own value. Django's Case would take a second to resolve as many branches."""
+
+    def __init__(self, values: Mapping[Any, Any], output: Any) -> None:
+        super().__init__(F("pk"), output_field=output)
+        self.values = values
+
+    def as_sql(self, compiler: Any, connection: Any, *args: Any, **kwargs: Any) -> Any:
+        column: Any = self.source_expressions[0]
+        key_sql, params = compiler.compile(column)
+        fields, pairs = (column.output_field, self.output_field), self.values.items()
+        given = [
+            field.get_db_prep_value(value, connection)
+            for pair in pairs
+            for field, value in zip(fields, pair, strict=True)
+        ]
+        sql = f"CASE {key_sql} {'WHEN %s THEN %s ' * len(pairs)}END"
+        return sql, (*params, *given)
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        sql, params = self.as_sql(compiler, connection)
+        return f"({sql})::{self.output_field.cast_db_type(connection)}", params
