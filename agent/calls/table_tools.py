@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from django.utils.translation import gettext as _
 from pydantic import Field
+from pydantic_ai import ToolFailed
 
 from agent.calls.examples import example_calls
 from agent.tables.catalog import Catalog
@@ -15,6 +16,7 @@ from agent.tables.editor import Editor, describe_actions, describe_writes
 from agent.tables.schema import describe_table, with_title
 from agent.tables.table import Table
 from agent.tables.table_view import TableView
+from agent.tables.tables import Tables
 from agent.tools.base import BaseTool
 from agent.tools.call_context import CallContext
 from agent.tools.function import BuiltInTool
@@ -27,6 +29,8 @@ Where = Annotated[str, Field(description="Optional SQL, only to tell namesakes a
 MAX_FIND_TOOLS = 6
 MAX_SCHEMA_BYTES = 6000
 MAX_TABLES_IN_SCHEMA = 40
+# Up to so many of the admin's tables are opened for each message, to save a call of describe.
+MAX_OPENED_AHEAD = 10
 MAX_DESCRIBED = 10
 
 QUERY = """Count, list, add up or rank the rows of these tables with one SQL SELECT. Put every \
@@ -45,42 +49,30 @@ class ChangeTool(BuiltInTool):
     read_only = False
 
 
-def table_tools(catalog: Catalog, tables: list[Table], *, read_only: bool) -> list[BaseTool]:
+def table_tools(catalog: Catalog, tables: Tables, *, read_only: bool) -> list[BaseTool]:
     """The tools over `tables`, which are those of the catalog that an agent lists."""
-    if not tables:
+    reader, entries = _Tables(catalog, tables, read_only), tables.offered
+    is_large = sum(entry.is_lazy for entry in entries) > MAX_OPENED_AHEAD
+    if is_large or len(entries) > MAX_TABLES_IN_SCHEMA:
+        may_write = not read_only and any(entry.may_write for entry in entries)
+        has_actions = may_write and any(entry.is_lazy for entry in entries)
+        return [*_without_schema(reader, may_write, has_actions), _find_in_any(reader)]
+    opened = list(tables)
+    if not opened:
         return []
-    reader = _Tables(catalog, tables, read_only)
-    editors = [] if read_only else [(t.name, t.editor) for t in tables if t.editor]
-    is_small = len(tables) <= MAX_TABLES_IN_SCHEMA
-    schema = "\n".join(map(reader.describe_one, tables)) if is_small else ""
-    writes = _lines(editors, describe_writes, is_small)
-    actions = _lines(editors, describe_actions, is_small)
-    searchable = [table for table in tables if table.search]
-    tools: list[BaseTool] = []
-    examples = ""
-    if not is_small or len((schema + writes + actions).encode()) > MAX_SCHEMA_BYTES:
-        writes, actions = (text and " see describe." for text in (writes, actions))
-        names = ", ".join(table.name for table in tables)
-        schema = f"{names}\nCall describe for a table's columns before you query it."
-        tools.append(BuiltInTool(reader.describe, title=_("Read the tables' columns")))
+    editors = [] if read_only else [(t.name, t.editor) for t in opened if t.editor]
+    schema = "\n".join(map(reader.describe_one, opened))
+    writes, actions = _lines(editors, describe_writes), _lines(editors, describe_actions)
+    searchable = [table for table in opened if table.search]
+    with_find = len(searchable) <= MAX_FIND_TOOLS
+    if len((schema + writes + actions).encode()) > MAX_SCHEMA_BYTES:
+        tools = _without_schema(reader, bool(writes), bool(actions))
     else:
-        views = [TableView.of(catalog, tables, table) for table in tables]
-        with_find = len(searchable) <= MAX_FIND_TOOLS
-        examples = example_calls(views, with_find=with_find, brief=bool(writes or actions))
-    description = f"{QUERY} Tables:\n{schema}"
-    query = BuiltInTool(reader.query, title=_("Query the data"), description=description)
-    query.examples = examples
-    tools.append(query)
-    if writes:
-        tools.append(
-            ChangeTool(reader.change, title=_("Change the data"), description=CHANGE + writes)
-        )
-    if actions:
-        title, description = _("Run an action"), RUN_ACTION + actions
-        tools.append(ChangeTool(reader.run_action, title=title, description=description))
-    if len(searchable) > MAX_FIND_TOOLS:
-        title, description = _("Look up a record"), FIND.format("record of a table")
-        return [*tools, BuiltInTool(reader.find, title=title, description=description)]
+        views = [TableView.of(catalog, tables, table) for table in opened]
+        tools = _statement_tools(reader, schema, writes, actions)
+        tools[0].examples = example_calls(views, with_find=with_find, brief=bool(writes or actions))
+    if not with_find:
+        return [*tools, _find_in_any(reader)]
     return tools + [
         BuiltInTool(
             _OneTable(reader, table).find,
@@ -92,16 +84,42 @@ def table_tools(catalog: Catalog, tables: list[Table], *, read_only: bool) -> li
     ]
 
 
-def _lines(
-    editors: list[tuple[str, Editor]], describe: Callable[[Editor], str], whole: bool
-) -> str:
-    """A line for each table that has something to describe; unless `whole`, only the first."""
-    lines = (f"\n{name}: {text}" for name, editor in editors if (text := describe(editor)))
-    return "".join(lines) if whole else next(lines, "")
+def _statement_tools(reader: "_Tables", schema: str, writes: str, actions: str) -> list[BaseTool]:
+    description = f"{QUERY} Tables:\n{schema}"
+    tools: list[BaseTool] = [
+        BuiltInTool(reader.query, title=_("Query the data"), description=description)
+    ]
+    if writes:
+        tools.append(
+            ChangeTool(reader.change, title=_("Change the data"), description=CHANGE + writes)
+        )
+    if actions:
+        title, description = _("Run an action"), RUN_ACTION + actions
+        tools.append(ChangeTool(reader.run_action, title=title, description=description))
+    return tools
+
+
+def _without_schema(reader: "_Tables", has_writes: bool, has_actions: bool) -> list[BaseTool]:
+    """The model gets the tables' names, and asks for the rest."""
+    names = ", ".join(with_title(entry.name, entry.title) for entry in reader.tables.offered)
+    schema = f"{names}\nCall describe for a table's columns before you query it."
+    writes, actions = (" see describe." * has for has in (has_writes, has_actions))
+    describe = BuiltInTool(reader.describe, title=_("Read the tables' columns"))
+    return [describe, *_statement_tools(reader, schema, writes, actions)]
+
+
+def _find_in_any(reader: "_Tables") -> BaseTool:
+    title, description = _("Look up a record"), FIND.format("record of a table")
+    return BuiltInTool(reader.find, title=title, description=description)
+
+
+def _lines(editors: list[tuple[str, Editor]], describe: Callable[[Editor], str]) -> str:
+    """A line for each table that has something to describe."""
+    return "".join(f"\n{name}: {text}" for name, editor in editors if (text := describe(editor)))
 
 
 class _Tables:
-    def __init__(self, catalog: Catalog, tables: list[Table], read_only: bool) -> None:
+    def __init__(self, catalog: Catalog, tables: Tables, read_only: bool) -> None:
         self.catalog, self.tables, self.read_only = catalog, tables, read_only
 
     def describe_one(self, table: Table) -> str:
@@ -109,10 +127,15 @@ class _Tables:
 
     def describe(self, tables: Annotated[list[Name], Field(max_length=MAX_DESCRIBED)]) -> str:
         """Get the columns and relations of some tables."""
-        from agent.tables.query.resolve.paths import find_table
-
         lines = []
-        for table in (find_table(self.tables, name) for name in tables):
+        for name in tables:
+            try:
+                table = self.tables.find(name)
+            except ToolFailed as missing:
+                if len(tables) == 1:
+                    raise
+                lines.append(missing.message)
+                continue
             lines.append(self.describe_one(table))
             if table.editor and not self.read_only:
                 writes, actions = describe_writes(table.editor), describe_actions(table.editor)
@@ -141,10 +164,9 @@ class _Tables:
         return run_query(ctx, self.catalog, self.tables, sql, show)
 
     def find(self, ctx: CallContext, table: Name, query: Sought, where: Where = "") -> Any:
-        from agent.tables.query.resolve.paths import find_table
         from agent.tables.query.run.records import find_record
 
-        found = find_table(self.tables, table)
+        found = self.tables.find(table)
         return find_record(ctx, self.catalog, self.tables, found, query, where)
 
 

@@ -9,7 +9,10 @@ from typing import Any
 
 from django.db import models
 from django.db.models import F, Func, QuerySet
+from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
+
+from agent.tables.field_kinds import Kind, kind_of
 
 MAX_ROWS = 2000
 VALUE = "computed_value"
@@ -44,6 +47,16 @@ class Computed:
         if missing := [key for key in keys if key not in self._known]:
             self._known.update(dict.fromkeys(missing) | dict(self.compute(missing)))
         return {key: self._known[key] for key in keys}
+
+    def shown_kind(self) -> Kind:
+        """The kind of the values that have been shown."""
+        return kind_of(_field_for([value for value in self._known.values() if value is not None]))
+
+    @property
+    def compared_title(self) -> str:
+        """Its title, and what stands for it in `compared`."""
+        words = {"column": self.title, "field": self.ordering_title}
+        return _("%(column)s (by %(field)s)") % words if self.ordering_title else self.title
 
     def compared(self) -> "QuerySet[Any]":
         """The rows with the annotation VALUE, to test, sort or add up. Raises ToolFailed."""

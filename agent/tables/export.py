@@ -31,7 +31,7 @@ def all_rows(catalog: Catalog, table: DataTable) -> Iterator[list[JsonValue]]:
     request = HttpRequest()
     request.user = AnonymousUser()  # the catalog alone says what may be read
     ctx = CallContext(request, state=CallState(answers=dict(table.answers)))
-    statement = Statement(ctx, catalog, list(catalog.tables.values()))
+    statement = Statement(ctx, catalog, catalog.all)
     with explained(), statement.limited(SECONDS):
         try:
             select = compile_select(statement, parse(table.query or ""))

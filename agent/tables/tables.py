@@ -41,6 +41,11 @@ class Entry:
         entry.may_write, entry._opened[frozenset()] = bool(table.editor), table
         return entry
 
+    @property
+    def entries(self) -> list["Entry"]:
+        """Itself, as `Tables` would list it."""
+        return [self]
+
     def add(self, other: "Entry") -> None:
         """Try another way to the same model's rows, if those so far give no table."""
         self.openers += [opener for opener in other.openers if opener not in self.openers]

@@ -11,7 +11,7 @@ from agent.tables.query.language.grain import check_counts
 from agent.tables.query.parse.parser import check_parts, refuse, unwrap, written
 from agent.tables.query.plan.nodes import Node, in_order, multiplying
 from agent.tables.query.plan.terms import Term
-from agent.tables.query.resolve.paths import all_columns, path_of
+from agent.tables.query.resolve.paths import all_columns, computed_columns, path_of
 from agent.tables.query.scope import Scope
 from agent.tables.query.select import Output, Select, Sorting, UsualSorting
 
@@ -29,6 +29,10 @@ def compile_clauses(scope: Scope, syntax: Any, where: list[Any]) -> Select:
             select.having = [scope.condition(part) for part in conjuncts(having.this)]
     select.sorting = _sorting(select, syntax.args.get("order"))
     _slice(select, syntax)
+    is_grouped = select.keys or select.having or any(term.aggregated for term in select.terms)
+    if is_grouped or syntax.args.get("distinct") or syntax.parent:
+        for output in select.outputs:
+            output.term = output.term.compared()
     _group(select, syntax)
     scope.asks_about_own_names |= _is_about_one_row(select)
     compile_where(scope, where)
@@ -57,17 +61,25 @@ def _outputs(scope: Scope, items: list[Any]) -> list[Output]:
         if isinstance(item, exp.Star | exp.Column | exp.Dot) and item.is_star:
             check_parts(item.find(exp.Star))
             outputs += [Output(name, term) for name, term in all_columns(scope, path_of(item)[:-1])]
+            is_result = not (item.parent.parent or item.parent.args.get("distinct"))
+            computed = computed_columns(scope, path_of(item)) if is_result else ()
+            outputs += [Output(term.name, term) for term in computed]
         elif isinstance(item, exp.Alias):
-            outputs.append(Output(item.alias, scope.value(item.this), is_aliased=True))
+            outputs.append(Output(item.alias, _selected(scope, item.this), is_aliased=True))
             scope.outputs[item.alias.lower()] = outputs[-1].term
         else:
-            outputs.append(Output(written(item), scope.value(item)))
+            outputs.append(Output(written(item), _selected(scope, item)))
     if not 0 < len(outputs) <= MAX_COLUMNS:
         raise ToolFailed(f"Select 1 to {MAX_COLUMNS} columns, as in SELECT id FROM ….")
     for output in outputs:
         if output.term.kind == "interval":
             raise ToolFailed("An INTERVAL can only be added to a date.")
     return outputs
+
+
+def _selected(scope: Scope, node: Any) -> Term:
+    computed = computed_columns(scope, path_of(node)) if isinstance(node, exp.Column) else ()
+    return next(iter(computed), None) or scope.value(node)
 
 
 def _listed(select: Select, node: Any) -> Term:
@@ -79,7 +91,7 @@ def _listed(select: Select, node: Any) -> Term:
         return select.scope.value(exp.column(node.name))
     if not (node.name.isdecimal() and 0 < int(node.name) <= len(select.outputs)):
         raise ToolFailed(f"There is no column {written(node)}: {len(select.outputs)} are selected.")
-    return select.outputs[int(node.name) - 1].term
+    return select.outputs[int(node.name) - 1].term.compared()
 
 
 def _keys(select: Select, group: Any) -> list[Term]:
@@ -90,7 +102,7 @@ def _keys(select: Select, group: Any) -> list[Term]:
         keys = [_listed(select, node) for node in group.expressions]
     if any(key.aggregated for key in keys):
         raise ToolFailed("An aggregate cannot stand in GROUP BY. Group by the other columns.")
-    return keys or [o.term for o in select.outputs if not o.term.aggregated]
+    return keys or [o.term.compared() for o in select.outputs if not o.term.aggregated]
 
 
 def _sorting(select: Select, order: Any) -> list[Sorting]:

@@ -39,6 +39,7 @@ from agent.tables.query.resolve.paths import find_table
 from agent.tables.query.scope import CONDITIONS, Scope, Statement, compiles, have_rows, predicate
 from agent.tables.query.select import Select
 from agent.tables.table import Table
+from agent.tables.tables import Tables
 from agent.tables.text import TextTooLong
 
 CLAUSES = "expressions from_ joins where group having order limit offset distinct with_"
@@ -201,7 +202,7 @@ def _open_one_row(statement: Statement, syntax: Any, outer: Scope | None) -> Sco
     """With no FROM, as in `SELECT (SELECT …), (SELECT …)`, a count of nothing is the one row."""
     named = (t for t in syntax.find_all(exp.Table) if t.name.lower() not in statement.named_selects)
     if outer or not (source := next(named, None)):
-        names = ", ".join(table.name for table in statement.tables[:20])
+        names = ", ".join(Tables.of(statement.tables).names[:20])
         raise ToolFailed(f"Add FROM and one of these tables: {names}.")
     nothing = exp.select(exp.Anonymous(this="count")).from_(source.copy()).where(exp.false())
     scope = _open_result(statement, compile_select(statement, nothing), "", outer)

@@ -35,7 +35,7 @@ def open_table(
     statement.before_reading(database)
     root = Node(table.model, TableView.of(statement.catalog, statement.tables, table))
     frame = Frame(root, database, partial(start_joins, root, table.rows, database))
-    return open_scope(statement, frame, alias or table.name, outer)
+    return open_scope(statement, frame, alias.partition("?")[0] or table.name, outer)
 
 
 def open_scope(statement: Statement, frame: Frame, alias: str, outer: Scope | None) -> Scope:
@@ -73,7 +73,7 @@ def add_join(scope: Scope, join: Any, where: list[Any]) -> None:
     name = table_name(join.this)
     if scope.derived is not None or name.lower() in scope.statement.named_selects:
         refuse(join, "A subquery cannot be joined. Use IN (SELECT …), or dotted paths.")
-    alias = (join.this.alias or name).lower()
+    alias = (join.this.alias or name.partition("?")[0]).lower()
     if alias in scope.aliases:
         raise ToolFailed(f"Two tables are called {alias}. Give each its own alias.")
     given = conjuncts(join.args.get("on"))
@@ -150,11 +150,19 @@ def _relations_to(scope: Scope, name: str) -> Iterator[tuple[Node, Member]]:
             raise
         yield from named
         return
+    stored: Any = table.model._meta.concrete_model
     for node in scope.joined:
         view = view_of(node)
         for member in (m for m in view.members.values() if m.is_relation):
+            if not issubclass(member.field.related_model, stored):
+                continue
             target = view.follow(member).table
-            if target and target.model is table.model and member.table in (None, table):
+            is_back = member.table or member.entry
+            if (
+                target
+                and target.model is table.model
+                and (not is_back or target.name == table.name)
+            ):
                 yield node, replace(member, table=table)
 
 

@@ -17,6 +17,7 @@ from django.utils import formats
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
+from agent.tables.computed import Computed
 from agent.tables.field_kinds import Kind
 from agent.tables.query.parse.literals import EXAMPLES, OUTPUT_FIELDS, READERS, plain
 from agent.tables.query.plan.nodes import Cell, Node
@@ -79,11 +80,18 @@ class Term:
     has_row: Any = None
     # For a CASE with one test: that test, its result, and the result otherwise.
     branch: "tuple[Term, Term, Term] | None" = None
+    # For a computed column that is only shown: it, and how to get a term with its values.
+    computed: Computed | None = None
+    make_comparable: "Callable[[], Term] | None" = None
 
     def __post_init__(self) -> None:
         self.is_quotient |= self.places is None and any(p.is_quotient for p in self.parts)
         if self.kind == "text" and not self.masks:
             self.masks = list(dict.fromkeys(mask for part in self.parts for mask in part.masks))
+
+    def compared(self) -> "Term":
+        """Itself, in a form that can be tested, sorted and grouped."""
+        return self.make_comparable() if self.make_comparable else self
 
     def walk(self) -> Iterator["Term"]:
         """Itself and all that it is made of."""

@@ -1,6 +1,7 @@
 """A node's listed fields and relations, as terms."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.db import models
@@ -9,6 +10,7 @@ from django.db.models.lookups import Exact
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
+from agent.tables.computed import VALUE
 from agent.tables.field_kinds import kind_of, stored_field
 from agent.tables.query.plan.nodes import Cell, Node
 from agent.tables.query.plan.portable import Template, exact_number, flag, is_null, one_value
@@ -42,9 +44,14 @@ def member_term(node: Node, member: Member, database: str) -> Term:
         return row_term(follow(node, member), database, holder=node)
     if member.field.primary_key and not member.annotation:
         return replace(id_term(node), text=_within(node, member.title), name=member.name)
+    rows, name = view_of(node).rows, member.name
+    if member.computed:
+        rows, name, title = member.computed.compared(), VALUE, member.computed.compared_title
+        output = rows.query.annotations[VALUE].output_field
+        member = replace(member, field=output, title=title, annotation=True)
     if member.annotation:
-        rows = view_of(node).rows.using(database).order_by()
-        value = one_value(rows.filter(pk=node.pk).values(member.name)[:1], member.field)
+        rows = rows.using(database).order_by()
+        value = one_value(rows.filter(pk=node.pk).values(name)[:1], member.field)
         expression = node.annotations.setdefault(member.name, value)
     else:
         expression = node.cell(member.field)
@@ -59,6 +66,16 @@ def member_term(node: Node, member: Member, database: str) -> Term:
         if in_sql and isinstance(stored_field(member.field), models.CharField | models.TextField):
             term.expression = in_sql(term.expression)
     return replace(term, node=node, name=member.name, hidden_if=_hiding_flags(node))
+
+
+def shown_term(node: Node, member: Member, database: str) -> Term:
+    """A computed column that is only shown. It selects the key, from which the value is made."""
+    term = Term(node.pk, "other", _within(node, member.title), node=node, name=member.name)
+    term.computed, term.make_comparable = (
+        member.computed,
+        partial(member_term, node, member, database),
+    )
+    return replace(term, hidden_if=_hiding_flags(node))
 
 
 def id_term(node: Node, holder: Node | None = None) -> Term:

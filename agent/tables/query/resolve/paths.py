@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
@@ -13,15 +13,19 @@ from sqlglot import exp
 from agent.tables.query.parse.parser import refuse
 from agent.tables.query.plan.nodes import Node
 from agent.tables.query.plan.terms import Term, constant
-from agent.tables.query.resolve.columns import follow, id_term, member_term, row_term, view_of
+from agent.tables.query.resolve.columns import (
+    follow,
+    id_term,
+    member_term,
+    row_term,
+    shown_term,
+    view_of,
+)
 from agent.tables.query.scope import Scope, compiles
 from agent.tables.schema import member_names
 from agent.tables.table import Table
 from agent.tables.table_view import Member, TableView
-from agent.tables.text import nearest
-
-T = TypeVar("T")
-MAX_NAMES_IN_ERROR = 40
+from agent.tables.tables import Tables, pick
 
 
 class UnknownName(ToolFailed):
@@ -29,17 +33,8 @@ class UnknownName(ToolFailed):
 
 
 def find_table(tables: Sequence[Table], name: str) -> Table:
-    """The table with this name, in any case, singular or plural."""
-    found = _pick(name, [(t, t.name) for t in tables]) or _pick(
-        name,
-        [(t, other) for t in tables for other in (t.title, t.title_plural, t.model._meta.db_table)],
-    )
-    if not found:
-        names = [table.name for table in tables]
-        if len(names) > MAX_NAMES_IN_ERROR:
-            names = nearest(name, names) or names[:MAX_NAMES_IN_ERROR]
-        raise ToolFailed(f"There is no table {name[:80]}. Use one of: {', '.join(names)}.")
-    return found
+    """The table with this name, in any case, singular or plural. Raises ToolFailed."""
+    return Tables.of(tables).find(name)
 
 
 def find_member(view: TableView, name: str) -> Member | None:
@@ -49,10 +44,10 @@ def find_member(view: TableView, name: str) -> Member | None:
         return view.members[name]
     relations = [m for m in members if m.is_relation]
     return (
-        _pick(name, [(m, m.name) for m in members], plurals=False)
-        or _pick(name.lower().removesuffix("_set"), [(m, m.name) for m in relations])
-        or _pick(name, [(m, m.title) for m in members], plurals=False)
-        or _pick(name, [(m, m.table.name) for m in relations if m.table])
+        pick(name, [(m, m.name) for m in members], plurals=False)
+        or pick(name.lower().removesuffix("_set"), [(m, m.name) for m in relations])
+        or pick(name, [(m, m.title) for m in members], plurals=False)
+        or pick(name, [(m, t.name) for m in relations if (t := m.table or m.entry)])
     )
 
 
@@ -75,12 +70,12 @@ def column(scope: Scope, node: Any) -> Term:
         path[-1] = "id"
     output = scope.outputs.get(path[0].lower()) if len(path) == 1 else None
     if output and scope.clause in ("GROUP BY", "HAVING", "ORDER BY"):
-        return output
+        return output.compared()
     try:
         return _resolve(scope, path)
     except UnknownName:
         if output:
-            return output
+            return output.compared()
         is_value = node.arg_key != "this" or isinstance(node.parent, exp.If)
         if len(path) == 1 and node.this.quoted and is_value and not _is_listed(node):
             return constant(node.name)  # "text", as MySQL and SQLite allow
@@ -98,10 +93,25 @@ def all_columns(scope: Scope, path: list[str]) -> Iterator[tuple[str, Term]]:
         yield from _single_values(node, scope.database)
 
 
+def computed_columns(scope: Scope, path: list[str]) -> Iterator[Term]:
+    """The computed columns that `name`, `alias.name` or a `*` stands for, ready to be shown."""
+    *alias, name = path
+    nodes = [scope.aliases.get(".".join(alias).lower())] if alias else scope.joined
+    views = [(node, node.view) for node in nodes if node and node.view]
+    if name == "*":
+        found = [(node, member) for node, view in views for member in view.members.values()]
+    else:
+        found = [(node, m) for node, view in views if (m := find_member(view, name))]
+    for node, member in found if name == "*" or len(found) == 1 else ():
+        if member.computed:
+            yield shown_term(node, member, scope.database)
+
+
 def _single_values(node: Node, database: str, only: Any = None) -> Iterator[tuple[str, Term]]:
     view = view_of(node)
     for member in view.members.values():
-        if member.many or member.table or (only is not None and member.name not in only):
+        is_back = member.table or member.entry
+        if member.many or is_back or member.computed or (only and member.name not in only):
             continue
         if member.is_relation and view.follow(member).refused:
             continue
@@ -170,7 +180,7 @@ def _unqualified(scope: Scope, path: list[str]) -> Term | None:
             raise ToolFailed(f"Several tables have {path[0]}. Say whose, as in {alias}.{path[0]}.")
     if owners:
         return _walk(owners[0], path, scope.database)
-    named = scope.aliases.get(first) or _pick(first, [(n, _called(n)) for n in scope.joined])
+    named = scope.aliases.get(first) or pick(first, [(n, _called(n)) for n in scope.joined])
     return _walk(named, path[1:], scope.database) if named else None
 
 
@@ -224,7 +234,7 @@ def _foreign_key(node: Node, relation: Member) -> Term:
 def _way_to(node: Node, name: str) -> str | None:
     """A path that ends in `name` one relation away, such as `customer.city` for `city`."""
     view = view_of(node)
-    for member in (m for m in view.members.values() if m.is_relation):
+    for member in (m for m in view.members.values() if m.is_relation and not m.entry):
         wanted = name.lower()
         if wanted in view.follow(member).members:
             return ".".join([*node.path, member.name, wanted])
@@ -241,22 +251,3 @@ def _unknown(name: str, owner: str, names: Iterable[str], way: str | None = None
 def _called(node: Node) -> str:
     view = view_of(node)
     return view.table.name if view.table else ".".join(node.path)
-
-
-def _pick(name: str, named: list[tuple[T, str]], *, plurals: bool = True) -> T | None:
-    """The only thing that is called `name`, allowing for case, spaces and English plurals."""
-
-    def forms(text: str) -> set[str]:
-        return {text, f"{text}s", f"{text}es", f"{text[:-1]}ies"} if plurals else {text}
-
-    def bare(text: str) -> str:
-        return text.lower().replace(" ", "").replace("_", "")
-
-    wanted = bare(name)
-    exact = [thing for thing, called in named if called == name]
-    equal = [thing for thing, called in named if bare(called) == wanted]
-    near = [
-        t for t, called in named if wanted in forms(bare(called)) or bare(called) in forms(wanted)
-    ]
-    found = list({id(thing): thing for thing in exact or equal or near}.values())
-    return found[0] if len(found) == 1 else None

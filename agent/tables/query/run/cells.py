@@ -1,6 +1,7 @@
 """From the database's values to the ones that people read."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
@@ -53,6 +54,9 @@ def readable(
 ) -> list[Any]:
     """A column's values with labels for choices and rows, and a word for hidden ones."""
     labels: dict[Any, str] = term.choices
+    if term.computed:
+        shown = term.computed.shown({key for key in values if key is not None})
+        values = [shown.get(key) for key in values]
     if term.kind == "row":
         assert term.identifies
         view = view_of(term.identifies)
@@ -68,6 +72,8 @@ def readable(
 
 def column_kind(term: Term) -> ColumnKind:
     """How a column sorts and aligns on the page."""
+    if term.computed:
+        term = replace(term, kind=term.computed.shown_kind())
     if term.choices or term.kind not in ("number", "boolean", "date", "datetime"):
         return "text"
     if term.kind == "date" and term.unit in ("month", "year"):

@@ -45,7 +45,7 @@ def find_record(
 def listed_values(view: TableView, row: Any, database: str) -> dict[str, Any]:
     """A row's id, and the values of the fields that its table lists."""
     assert view.table
-    [values] = _records(view, [row], view.table.fields, database)
+    [values] = _records(view, [row], [*view.table.fields, *view.table.computed], database)
     return {"id": str(row.pk)} | {name: value for name, value in values.items() if name != "id"}
 
 
@@ -118,7 +118,8 @@ def _absent(key: Any) -> str | None:
 
 
 def _value(view: TableView, member: Member, row: Any) -> Any:
-    value = getattr(row, member.name)
+    computed = member.computed
+    value = computed.shown([row.pk])[row.pk] if computed else getattr(row, member.name)
     value = view.table.mask(value) if view.table else value
     if isinstance(value, dict | list):
         return value if len(str(value)) <= MAX_VALUE_LENGTH else f"{str(value)[:MAX_VALUE_LENGTH]}…"
