@@ -15,6 +15,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.function import AgentInfo, DeltaThinkingPart, DeltaToolCall, FunctionModel
 
 from agent.assistant import Assistant
+from agent.calls.access import Access
 from agent.errors import TurnFailed
 from agent.events import (
     DataTable,
@@ -33,6 +34,7 @@ from agent.limits import Limits
 from agent.providers import Provider
 from agent.questions import Cards, Pause
 from agent.runtime.memory import Memory, PastTurn
+from agent.runtime.teacher import Teacher
 from agent.runtime.turn import Run, TurnInput
 from agent.threads import request_context, thread_context, thread_in_this_transaction
 
@@ -130,11 +132,12 @@ class Chat:
         topic_id: str | None = None,
         limits: Limits | None = None,
         request: Callable[[], HttpRequest] = lambda: RequestFactory().post("/"),
+        teacher: Callable[[Access], Teacher | None] = lambda access: None,
     ) -> None:
         self.assistant = assistant
         self.user = user
         self.model = model
-        self._new_request = request
+        self._new_request, self._new_teacher = request, teacher
         self._options: dict[str, Any] = {"topic_id": topic_id, "limits": limits or Limits()}
         self._past: list[PastTurn] = []
         self._pause: Pause | None = None
@@ -171,6 +174,7 @@ class Chat:
         if not self.assistant.has_permission(request):
             raise PermissionDenied("This user may not chat.")
         access = self.assistant.get_access(request)
+        fields["teacher"] = self._new_teacher(access)
         given = TurnInput(
             id="test", past=list(self._past), pause=self._pause, **fields, **self._options
         )

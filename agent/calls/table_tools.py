@@ -49,6 +49,14 @@ class ChangeTool(BuiltInTool):
     read_only = False
 
 
+class QueryTool(BuiltInTool):
+    """The tool `query`. With `check`, a query is refused as it would be, but not run."""
+
+    def __init__(self, reader: "_Tables", description: str) -> None:
+        super().__init__(reader.query, title=_("Query the data"), description=description)
+        self.check = reader.check
+
+
 def table_tools(catalog: Catalog, tables: Tables, *, read_only: bool) -> list[BaseTool]:
     """The tools over `tables`, which are those of the catalog that an agent lists."""
     reader, entries = _Tables(catalog, tables, read_only), tables.offered
@@ -85,10 +93,7 @@ def table_tools(catalog: Catalog, tables: Tables, *, read_only: bool) -> list[Ba
 
 
 def _statement_tools(reader: "_Tables", schema: str, writes: str, actions: str) -> list[BaseTool]:
-    description = f"{QUERY} Tables:\n{schema}"
-    tools: list[BaseTool] = [
-        BuiltInTool(reader.query, title=_("Query the data"), description=description)
-    ]
+    tools: list[BaseTool] = [QueryTool(reader, f"{QUERY} Tables:\n{schema}")]
     if writes:
         tools.append(
             ChangeTool(reader.change, title=_("Change the data"), description=CHANGE + writes)
@@ -162,6 +167,11 @@ class _Tables:
         from agent.tables.query.run.results import run_query
 
         return run_query(ctx, self.catalog, self.tables, sql, show)
+
+    def check(self, ctx: CallContext, sql: str, every_name: bool) -> None:
+        from agent.tables.query.run.rows import check_query
+
+        check_query(ctx, self.catalog, self.tables, sql, every_name=every_name)
 
     def find(self, ctx: CallContext, table: Name, query: Sought, where: Where = "") -> Any:
         from agent.tables.query.run.records import find_record

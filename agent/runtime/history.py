@@ -42,6 +42,8 @@ class History:
     ) -> None:
         self._text, self._selected_id, self._memory = text, selected_id, memory
         self._budget = budget
+        # Follows the note, in this turn alone: later ones get advice on their own messages.
+        self.advice = ""
         self.past = _still_sendable(past, memory.tenant)
         texts = [*(turn.text for turn in self.past), text]
         self._entries = list(map(_entry, self.past, texts[1:]))
@@ -63,7 +65,8 @@ class History:
 
     def messages(self) -> list[ModelMessage]:
         """What to send now. Old tool results go first, then old turns, then newer results."""
-        prompt = user_prompt(self._text, self._selected_id, self._memory.note)
+        note = "\n".join(filter(None, [self._memory.note, self.advice]))
+        prompt = user_prompt(self._text, self._selected_id, note)
         entries = [*self._entries, _Entry(prompt, self._memory.messages)]
         while True:
             messages, old = _in_order(entries), len(_in_order(entries[:-1]))

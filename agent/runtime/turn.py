@@ -18,6 +18,7 @@ from agent.runtime.memory import Memory, PastTurn
 from agent.runtime.planner import guidance, make_plan
 from agent.runtime.prompt import system_prompt, time_note
 from agent.runtime.sub_agents import DispatchTool
+from agent.runtime.teacher import Teacher
 from agent.runtime.typed_choice import TypedChoice
 from agent.tools.base import BaseTool
 
@@ -35,6 +36,7 @@ class TurnInput:
     thinking: bool | None = False
     plan: bool = False
     limits: Limits = field(default_factory=Limits)
+    teacher: Teacher | None = None
 
 
 class Run:
@@ -90,6 +92,8 @@ class Run:
             instructions = system_prompt(toolkit, access.user_line, given.topic_id)
             answer = Answer(self._emit, given.limits.answer_length)
             calls = self._calls(tools, answer)
+            if given.teacher:
+                self._history.advice = await given.teacher.advice(self._history.last_typed)
             if given.pause and given.selected_id:
                 if pause := await self._resume(calls, given.pause, given.selected_id):
                     return pause
@@ -154,7 +158,7 @@ class Run:
             offer = [self._superseded.cards.as_text()] if self._superseded else []
             plan = await make_plan(
                 self._provider,
-                "\n".join([instructions, *lines, *offer]),
+                "\n".join(filter(None, [instructions, *lines, self._history.advice, *offer])),
                 tools,
                 self._history.past,
                 given.text,

@@ -26,9 +26,19 @@ class Selected:
     rows: list[tuple[Any, ...]]
 
 
-def check_query(ctx: CallContext, catalog: Catalog, tables: Sequence[Table], sql: str) -> None:
-    """Raise ToolFailed if a query would be refused, or pause the call, without running it."""
-    statement = Statement(ctx, catalog, tables)
+def check_query(
+    ctx: CallContext,
+    catalog: Catalog,
+    tables: Sequence[Table],
+    sql: str,
+    *,
+    every_name: bool = False,
+) -> None:
+    """Raise ToolFailed if a query would be refused, or pause the call, without running it.
+
+    With `every_name`, each name in it is settled on one row, even that of the rows which it lists.
+    """
+    statement = Statement(ctx, catalog, tables, one_row_per_name=every_name)
     with explained(), statement.limited():
         compile_select(statement, parse(sql))
 
