@@ -17,7 +17,7 @@ from pydantic_ai.models import Model
 from agent.calls.access import Access, Delegate, Toolkit
 from agent.runtime.prompt import user_line
 from agent.tables.catalog import Catalog
-from agent.tables.source import TableSource
+from agent.tables.source import TableSource, secrets_of
 from agent.tables.table import Table
 from agent.tables.tables import Entry, Tables
 from agent.tenancy import connection_state_app, scope_digest
@@ -142,12 +142,12 @@ class Assistant(BaseAgent):
             # A table that is declared guards its model, even while get_tools leaves it out.
             in_use = list(table_sources([item for own in items.values() for item in own]))
             declared = table_sources([item for agent in agents for item in agent.tools])
-            guarded = [model for source in {*in_use, *declared} for model in source.get_models()]
+            sources = {*in_use, *declared}
+            guarded = [model for source in sources for model in source.get_models()]
             entries = {source: _entries(source, request) for source in dict.fromkeys(in_use)}
             listed = {agent: _listed(entries, items[agent]) for agent in agents}
-            catalog = _catalog(
-                entries, [e for own in listed.values() for e in own.entries], guarded
-            )
+            kept = _kept(entries, listed.values())
+            catalog = Catalog(kept, guarded, secrets_of(sources))
             scope = scope_digest()
             tenant = hashlib.sha256(f"{self.get_tenant(request)} {scope}".encode()).hexdigest()
             toolkit = {agent: _toolkit(agent, items[agent], request) for agent in agents}
@@ -234,16 +234,15 @@ def _listed(entries: Entries, items: list[Item]) -> Tables:
     return Tables(listed)
 
 
-def _catalog(entries: Entries, listed: Iterable[Tables], guarded: list[Any]) -> Catalog:
+def _kept(entries: Entries, listed: Iterable[Tables]) -> dict[object, Entry]:
     """Every table that is listed, or that a function's annotation names."""
     in_use = {entry for tables in listed for entry in tables.entries}
-    kept = {
+    return {
         key: entry
         for source, own in entries.items()
         for key, entry in own.items()
         if not source.is_fallback or entry in in_use
     }
-    return Catalog(kept, guarded)
 
 
 def _entries(source: TableSource, request: HttpRequest) -> dict[object, Entry]:

@@ -12,8 +12,8 @@ from django.db.models import CharField, QuerySet
 from django.http import HttpRequest
 
 from agent.admin.any_row import for_any_row, overrides
-from agent.admin.secrets import is_closed_model, is_password_widget, label_tells_secret
 from agent.tables.columns import Column
+from agent.tables.secrets import is_closed_model, is_password_widget
 
 # Past this many rows, a form whose fields depend on the row adds no columns to the list's.
 MAX_ROWS_ASKED = 100
@@ -134,9 +134,7 @@ def _is_open(column: Column, is_secret: Callable[[Any], bool]) -> bool:
 
 @cache
 def _leads_to_secret(column: Column) -> bool:
-    ends_at = column.field.related_model
-    is_closed = any(map(is_closed_model, column.relations.values()))
-    return is_closed or bool(ends_at and label_tells_secret(ends_at))
+    return any(map(is_closed_model, column.relations.values()))
 
 
 def _is_short_text(column: Column | None) -> bool:

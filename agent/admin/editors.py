@@ -21,16 +21,10 @@ from agent.admin.any_row import for_any_row
 from agent.admin.columns import FormLayout
 from agent.admin.grants import granting_nothing, is_grant
 from agent.admin.requests import messages_of, page_request, page_url
-from agent.admin.secrets import (
-    is_closed_model,
-    is_password_widget,
-    is_secret_name,
-    safe_label,
-    without_secrets,
-)
 from agent.admin.submission import InlineEdit, Submission, on_database
 from agent.admin.vetoes import note_writes, refusal
 from agent.tables.editor import Editor
+from agent.tables.secrets import Secrets, is_closed_model, is_password_widget, is_secret_name
 from agent.tables.table import Table
 from agent.writes.filling import (
     Invalid,
@@ -81,10 +75,6 @@ class BaseAdminEditor(Editor):
         widget = getattr(field.widget, "widget", field.widget)
         return isinstance(widget, ChoiceWidget) and not isinstance(widget, AutocompleteMixin)
 
-    def label(self, row: Model, usual: str) -> str:
-        """The usual name, unless it gives a secret away."""
-        return safe_label(row, usual)
-
     def _offered(self, form: Any) -> dict[str, forms.Field]:
         """The form's fields that may be set: no secret, no grant, and nothing hidden."""
         read_choices_where_written(form)
@@ -110,7 +100,7 @@ class BaseAdminEditor(Editor):
     def _note_messages(self, request: Any, row: Model) -> None:
         """Keep all but the admin's own "was changed successfully"."""
         self.messages += [
-            without_secrets(text, [row])
+            Secrets(self._shown.is_secret).message(text, [row])
             for level, text in messages_of(request)
             if level != messages.SUCCESS
         ]
@@ -198,7 +188,9 @@ class AdminEditor(BaseAdminEditor):
             said = actions.run(self._own_admin(), self._request, name, rows)
         stored = self._model._base_manager.using(self._shown.table.write_database)
         now = stored.filter(pk__in=[row.pk for row in rows])
-        self.messages += [without_secrets(text, [*rows, *now]) for text in said]
+        self.messages += [
+            Secrets(self._shown.is_secret).message(text, [*rows, *now]) for text in said
+        ]
 
     def _may_with_some_row(self, hook: str) -> bool:
         """A hook may say no in general, and yes for the user's own rows."""

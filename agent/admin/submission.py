@@ -14,8 +14,8 @@ from pydantic_ai import ToolFailed
 
 from agent.admin.pages import Stopped, stop
 from agent.admin.requests import page_request, page_url
-from agent.admin.secrets import without_secrets
 from agent.admin.vetoes import complaints, note_writes, refusal
+from agent.tables.secrets import Secrets
 from agent.writes.filling import Invalid, errors_of, fill, read_choices_where_written
 
 
@@ -120,7 +120,7 @@ class Submission:
                     errors += errors_of(form, "" if form is self.edited else f"{name}.")
         filled = [self.form, *(form for formset in self._formsets for form in formset.forms)]
         rows = [form.instance for form in filled if form is not None]
-        return [(name, without_secrets(message, rows)) for name, message in errors]
+        return [(name, Secrets().message(message, rows)) for name, message in errors]
 
     def _filled_form(self, base: Any) -> Any:
         """A subclass of the page's form that fills itself in."""

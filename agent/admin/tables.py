@@ -11,24 +11,17 @@ from django.urls import NoReverseMatch
 from agent.admin.any_row import for_any_row, overrides
 from agent.admin.columns import FormLayout, form_layout, name_paths, readable_paths
 from agent.admin.editors import Shown
-from agent.admin.masked_text import MaskedText
 from agent.admin.pages import Pages
 from agent.admin.requests import page_url
-from agent.admin.secrets import holds_secret_address, masked, safe_label, without_secret_rows
 from agent.tables.table import Table, table_name
 
 VIEW_HOOKS = ("has_view_permission", "has_change_permission", "has_view_or_change_permission")
 
 
-def show_admin(pages: Pages, request: HttpRequest, is_kept_back: Callable[[Any], bool]) -> Shown:
+def show_admin(pages: Pages, request: HttpRequest, is_secret: Callable[[Any], bool]) -> Shown:
     """What the list and the forms show. `request` is that of the list page."""
     admin = pages.admin
-    rows = without_secret_rows(admin.get_queryset(request))
-
-    @cache
-    def is_secret(field: Any) -> bool:
-        return is_kept_back(field) or holds_secret_address(field, rows.db)
-
+    rows = admin.get_queryset(request)
     layout = form_layout(admin, request, rows) if pages.opens_rows else FormLayout((), ())
     fields = readable_paths(
         admin, request, rows, [*admin.get_list_display(request), *layout.names], is_secret
@@ -38,9 +31,6 @@ def show_admin(pages: Pages, request: HttpRequest, is_kept_back: Callable[[Any],
         rows=rows,
         fields=fields,
         search=name_paths(admin, request, fields, is_secret),
-        label=safe_label,
-        mask=masked,
-        mask_in_sql=MaskedText,
         url=partial(_row_url, admin, request),
         allows=_row_check(admin, request),
     )
@@ -105,9 +95,7 @@ def _show_inline(parent: Shown, inline: Any, link: Any, by_page: bool) -> Shown:
     """With `by_page`, a row counts only if its parent's page is found to show it."""
     request, parents = parent.request, parent.table.rows
     keys = parents.using(None).order_by().values("pk")
-    rows = without_secret_rows(inline.get_queryset(request)).filter(
-        **{f"{link.name}__pk__in": keys}
-    )
+    rows = inline.get_queryset(request).filter(**{f"{link.name}__pk__in": keys})
     layout = form_layout(inline, request, parents)
     fields = readable_paths(inline, request, rows, [link.name, *layout.names], parent.is_secret)
     keys_on_page = cache(partial(_keys_on_page, parent, type(inline)))
@@ -116,9 +104,6 @@ def _show_inline(parent: Shown, inline: Any, link: Any, by_page: bool) -> Shown:
         rows=rows.select_related(link.name) if by_page else rows,
         fields=fields,
         search=name_paths(inline, request, fields, parent.is_secret),
-        label=safe_label,
-        mask=masked,
-        mask_in_sql=MaskedText,
         url=lambda row: parent.table.url(getattr(row, link.name)),
         allows=(lambda row: row.pk in keys_on_page(getattr(row, link.name))) if by_page else None,
     )

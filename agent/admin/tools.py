@@ -16,8 +16,8 @@ from agent.admin.grants import holds_grants
 from agent.admin.inline_editor import InlineEditor
 from agent.admin.pages import open_pages
 from agent.admin.requests import page_request
-from agent.admin.secrets import is_closed_model, is_secret_field
 from agent.admin.tables import labels_without_tables, show_admin, show_inlines
+from agent.tables.secrets import is_closed_model
 from agent.tables.source import TableSource
 from agent.tables.table import Table
 
@@ -53,10 +53,6 @@ class AdminTools(TableSource):
         if is_closed_model(model) or is_among(model, self.exclude):
             return False
         return self.only is None or is_among(model, self.only)
-
-    def is_secret(self, field: Any) -> bool:
-        """Whether a model's field is kept from the assistant."""
-        return is_secret_field(field)
 
     def is_read_only(self, request: HttpRequest, model: type[Model]) -> bool:
         """Whether a model's rows may only be read, whatever the admin allows."""

@@ -8,7 +8,7 @@ from django.db import connections
 from pydantic_ai import ToolFailed
 
 from agent.admin.requests import messages_of
-from agent.admin.secrets import without_secrets
+from agent.tables.secrets import Secrets
 
 
 def note_writes(admin: Any, database: str, *methods: str) -> set[str]:
@@ -39,5 +39,5 @@ def complaints(request: Any) -> list[str]:
 
 def refusal(request: Any, row: Any) -> ToolFailed:
     """The error for a view that did not write, with the reasons that it gave."""
-    said = without_secrets(" ".join(complaints(request)), [] if row is None else [row])
+    said = Secrets().message(" ".join(complaints(request)), [] if row is None else [row])
     return ToolFailed(f"Nothing was changed: the admin refused it. {said}".strip())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 from django.apps import apps
 from django.db.models import Model
@@ -19,12 +19,23 @@ from agent.questions import RowStamp
 ADDITION, CHANGE, DELETION = 1, 2, 3
 
 
+class Naming(Protocol):
+    """What may be said of rows."""
+
+    def label(self, row: Model) -> str:
+        """A row's name, with no secret in it."""
+
+    def has_secret_key(self, row: Model) -> bool:
+        """Whether not even its key may be told."""
+
+
 class TouchedRows:
     """Each row that is saved while it watches, and each shown row that changed."""
 
-    def __init__(self, shown: list[Model], stamps: list[RowStamp]) -> None:
+    def __init__(self, shown: list[Model], stamps: list[RowStamp], naming: Naming) -> None:
+        self._naming = naming
         self._stamps = stamps
-        self._labels = {(row._meta.label_lower, str(row.pk)): str(row) for row in shown}
+        self._labels = {(row._meta.label_lower, str(row.pk)): naming.label(row) for row in shown}
         self._actions: dict[tuple[str, str], int] = {}
 
     @contextmanager
@@ -33,13 +44,14 @@ class TouchedRows:
         saved = []
 
         def note(instance: Model, created: bool, **kwargs: Any) -> None:
-            if instance._meta.label != "admin.LogEntry":
+            is_log = instance._meta.label == "admin.LogEntry"
+            if not is_log and not self._naming.has_secret_key(instance):
                 saved.append((instance, str(instance.pk), created))
 
         with listening(post_save, note):
             yield
         for row, pk, created in saved:
-            self._labels[row._meta.label_lower, pk] = str(row)
+            self._labels[row._meta.label_lower, pk] = self._naming.label(row)
             self._actions.setdefault((row._meta.label_lower, pk), ADDITION if created else CHANGE)
         for old, new in zip(self._stamps, restamp(self._stamps), strict=True):
             if old != new:

@@ -9,7 +9,7 @@ from typing import NoReturn
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
-from agent.approvals.admin_history import TouchedRows
+from agent.approvals.admin_history import Naming, TouchedRows
 from agent.approvals.change import Change, Preview
 from agent.approvals.stamps import have_changed, stamp_rows
 from agent.approvals.transactions import all_or_nothing
@@ -37,7 +37,11 @@ def ask_for_approval(ctx: CallContext, change: Change) -> NoReturn:
 
 
 def apply_approved(
-    ctx: CallContext, change: Change, record: Callable[[Write], None], max_length: int
+    ctx: CallContext,
+    change: Change,
+    record: Callable[[Write], None],
+    naming: Naming,
+    max_length: int,
 ) -> Write:
     """Make the change as its card showed it, or not at all. `record` may undo it by raising."""
     stamps = ctx.state.stamps
@@ -46,7 +50,7 @@ def apply_approved(
         preview = None if have_changed(stamps, lock=True) else change.preview()
         if not preview or not _is_as_shown(preview, ctx):
             raise ToolFailed(_("The record has changed since, so nothing was done."))
-        touched = TouchedRows(preview.rows, stamps)
+        touched = TouchedRows(preview.rows, stamps, naming)
         with touched.watching():
             result = change.apply()
         description = storable(preview.question)
@@ -55,7 +59,7 @@ def apply_approved(
             if change.needs_admin_history:
                 touched.write_admin_history(ctx.user, preview)
             write.rows = touched.rows()[:MAX_RECORDED_ROWS] or None
-            write.output = clipped(as_output(result), max_length)
+            write.output = clipped(as_output(result, naming.label), max_length)
             record(write)
         except Exception:
             if change.transactional:

@@ -187,7 +187,7 @@ class _Invocation:
     def _read_or_ask(self) -> str:
         result = self._invoke()
         if not isinstance(result, Change):
-            return as_output(result)
+            return as_output(result, self.caller.access.catalog.label)
         if not self.ctx.attended:
             raise PermissionDenied
         self.caller.access.check_scope()
@@ -198,9 +198,8 @@ class _Invocation:
         caller.access.check_scope()
         if not isinstance(change := self._invoke(), Change):
             raise ToolFailed(_("The record has changed since, so nothing was done."))
-        return apply_approved(
-            self.ctx, change, caller.record_write, caller.limits.tool_output_length
-        )
+        catalog, length = caller.access.catalog, caller.limits.tool_output_length
+        return apply_approved(self.ctx, change, caller.record_write, catalog, length)
 
     def _invoke(self) -> Any:
         """The tool's result, or the Change that it would make."""

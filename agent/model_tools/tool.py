@@ -135,6 +135,12 @@ class ModelTool(TableSource, Generic[M]):
         """Delete a row, after the user's approval."""
         row.delete()
 
+    def is_secret(self, field: Any) -> bool:
+        """Whether a field is kept out of labels and messages. One that is listed here is not."""
+        is_own = field in self.model._meta.fields
+        is_listed = is_own and (field.name in self.fields or field.name in self.search)
+        return not is_listed and super().is_secret(field)
+
     def get_models(self) -> list[type[Model]]:
         """Its one model."""
         return [self.model]

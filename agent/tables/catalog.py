@@ -1,8 +1,8 @@
 """The tables of one request, and which related rows they may lead to."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Any
 
@@ -10,6 +10,7 @@ from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Model, Q, QuerySet
 
 from agent import tenancy
+from agent.tables.secrets import Secrets
 from agent.tables.table import Table
 from agent.tables.tables import Entry, Tables
 
@@ -21,8 +22,12 @@ class Catalog:
     """
 
     def __init__(
-        self, tables: Mapping[object, Table | Entry], guarded: Iterable[type[Model]]
+        self,
+        tables: Mapping[object, Table | Entry],
+        guarded: Iterable[type[Model]],
+        secrets: Secrets | None = None,
     ) -> None:
+        self.secrets = secrets or Secrets()
         self.entries = {k: t if isinstance(t, Entry) else Entry.of(t) for k, t in tables.items()}
         self.all = Tables(self.entries.values())
         # By name: a table and some of its rows, such as those that the user has ticked.
@@ -96,8 +101,21 @@ class Catalog:
         # It names no database, so that it can be a subquery in any.
         return QuerySet(rows.model).filter(pk__in=rows.using(None).values("pk"))
 
+    def label(self, row: Model, describe: Callable[[Any], object] = str, title: str = "") -> str:
+        """Any row's name as it may be shown: with no secret, and nothing of another tenant."""
+        fallback = f"{title or row._meta.verbose_name} #{row.pk}"
+        return tenancy.guarded(partial(self.secrets.label, row, describe), fallback)
+
+    def has_secret_key(self, row: Model) -> bool:
+        """Whether a row's very key is a secret, as a token's is."""
+        return self.secrets.is_secret(row._meta.pk)
+
     def _prepare(self, table: Table) -> None:
-        _guard_hooks(table)
+        """Its hooks run on a tool's thread, where a manager may have lost the request's tenant."""
+        description, url = partial(self.secrets.computed, function=table.description), table.url
+        table.label = partial(self.label, describe=table.label, title=table.title)
+        table.description = lambda row: tenancy.guarded(lambda: description(row), None)
+        table.url = lambda row: tenancy.guarded(lambda: url(row), None)
         self._usual.update(table.usual_rows)
         self._routes.update(table.routes)
 
@@ -105,14 +123,6 @@ class Catalog:
         concrete = model._meta.concrete_model or model
         family = (concrete, *concrete._meta.get_parent_list())
         return next((candidate for candidate in family if candidate in self._guarded), None)
-
-
-def _guard_hooks(table: Table) -> None:
-    """They run on a tool's thread, where a manager may have lost the request's tenant."""
-    label, description, url = table.label, table.description, table.url
-    table.label = lambda row: tenancy.guarded(lambda: label(row), f"{table.title} #{row.pk}")
-    table.description = lambda row: tenancy.guarded(lambda: description(row), None)
-    table.url = lambda row: tenancy.guarded(lambda: url(row), None)
 
 
 def is_filtered(rows: "QuerySet[Any]") -> bool:

@@ -59,10 +59,6 @@ class Editor(ABC):
         """
         return not is_guarded
 
-    def label(self, row: Model, usual: str) -> str:
-        """The name of a related row that has no table."""
-        return usual
-
     def actions(self) -> Mapping[str, str]:
         """What `run_action` can do to rows: each name, with its title."""
         return {}

@@ -41,10 +41,6 @@ class Table:
     title_plural: str = ""
     label_only: Collection[str] = ()
     allows: Callable[[Any], bool] | None = None
-    # What is shown of a text or a JSON value.
-    mask: Callable[[Any], Any] = lambda value: value
-    # The same for a text column's expression, so that no condition can spell a secret out.
-    mask_in_sql: Callable[[Any], Any] | None = None
     # How this user may change its rows, if at all.
     editor: Editor | None = None
     computed: Mapping[str, Computed] = field(default_factory=dict)

@@ -11,7 +11,6 @@ from agent.tables.catalog import Catalog, is_filtered
 from agent.tables.computed import Computed
 from agent.tables.table import Table
 from agent.tables.tables import Entry, Tables
-from agent.tenancy import guarded
 
 
 @dataclass
@@ -148,9 +147,7 @@ class TableView:
 
     def label(self, row: Any) -> str:
         """A row's name."""
-        if self.table:
-            return self.table.label(row)
-        return guarded(lambda: str(row), f"{self.title} #{row.pk}")
+        return self.table.label(row) if self.table else self.catalog.label(row)
 
     def loading(self, database: str) -> "QuerySet[Any]":
         """Its rows, joined to the relations that labels tend to mention."""

@@ -1,6 +1,8 @@
 """A tool's result, as the text that the model reads."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.db.models import Model, QuerySet
@@ -10,24 +12,27 @@ from pydantic_core import to_jsonable_python
 
 from agent.record import storable
 
+Label = Callable[[Model], str]
 
-def as_output(result: Any) -> str:
-    """Text as it is, and anything else as JSON."""
+
+def as_output(result: Any, label: Label = str) -> str:
+    """Text as it is, and anything else as JSON. `label` names the rows in it."""
     if not isinstance(result, str | Promise):
-        result = json.dumps(as_plain(result), ensure_ascii=False)
+        result = json.dumps(as_plain(result, label), ensure_ascii=False)
     text: str = storable(str(result))
     return text
 
 
-def as_plain(value: Any) -> Any:
+def as_plain(value: Any, label: Label = str) -> Any:
     """`value` in JSON's types, the same in every process."""
-    return _with_sets_in_order(value, to_jsonable_python(storable(value), fallback=_plain))
+    plain = to_jsonable_python(storable(value), fallback=partial(_plain, label))
+    return _with_sets_in_order(value, plain)
 
 
-def _plain(value: Any) -> Any:
+def _plain(label: Label, value: Any) -> Any:
     # A row is named and no more: its fields were not listed for the model to read.
     if isinstance(value, Model):
-        return {"id": str(value.pk), "label": str(value)}
+        return {"id": str(value.pk), "label": label(value)}
     return list(value) if isinstance(value, QuerySet) else str(value)
 
 

@@ -14,6 +14,7 @@ from rapidfuzz.distance import Postfix, Prefix
 from agent.questions import FieldChange
 from agent.record import storable
 from agent.tables.field_kinds import source_fields, unit_field
+from agent.tables.secrets import masked_value
 from agent.tables.table import Table
 from agent.writes import compound
 from agent.writes.relations import Relation
@@ -58,7 +59,8 @@ def differences(
         if row is None and name not in given and new in (None, "", []):
             continue
         described = field or form.fields.get(name)
-        before, after = (_as_text(described, table.mask(v), relation) for v in (old, new))
+        old, new = masked_value(row, field, old), masked_value(form.instance, field, new)
+        before, after = (_as_text(described, value, relation) for value in (old, new))
         before, after = _around_change(before, after) if name in listed else (_("(hidden)"), after)
         label = getattr(form.fields.get(name), "label", None)
         title = str(label or getattr(field, "verbose_name", name))

@@ -67,7 +67,7 @@ class Relation:
             elif not table and (self._is_open or self.name in self._target.table.label_only):
                 usual = related._meta.default_manager.using(self._choices.db)
                 if usual.filter(pk=related.pk).exists():
-                    label = self._target.editor.label(related, str(related))
+                    label = self._target.catalog.label(related)
             self._labels[related.pk] = label
         return self._labels[related.pk]
 
@@ -101,7 +101,7 @@ class Relation:
         return found[0]
 
     def _choice_label(self, row: Any) -> str:
-        return self._target.editor.label(row, str(self._field.label_from_instance(row)))
+        return self._target.catalog.label(row, self._field.label_from_instance)
 
     def _by_label(self, rows: "QuerySet[Any]", text: str) -> list[Any]:
         if rows[MAX_LABELS_COMPARED:].exists():

@@ -125,7 +125,7 @@ def _facts(
     for name in table.fields if rows else ():
         path = Path(catalog, table, name)
         values = path.read([row.pk for row in rows])
-        texts = _as_texts(path, table, [values.get(row.pk, []) for row in rows])
+        texts = _as_texts(path, [values.get(row.pk, []) for row in rows])
         is_short = all(len(text) <= MAX_VALUE_LENGTH for row in texts for text in row)
         cells = [", ".join(row[:MAX_VALUES] + ["…"] * bool(row[MAX_VALUES:])) for row in texts]
         is_new = any(not _shows(label, cell) for cell, label in zip(cells, labels, strict=True))
@@ -168,13 +168,11 @@ def _title(path: Path) -> str:
     return " ".join(map(str, names)).replace("_", " ")
 
 
-def _as_texts(path: Path, table: Table, values: Sequence[list[Any]]) -> list[list[str]]:
+def _as_texts(path: Path, values: Sequence[list[Any]]) -> list[list[str]]:
     shown = [row[: MAX_VALUES + 1] for row in values]
     if path.field.is_relation:
-        found = path.related_labels(key for row in shown for key in row)
-        names = {key: f"#{key}" if label is None else label for key, label in found.items()}
-        return [[table.mask(names[key]) for key in row if key in names] for row in shown]
-    shown = [list(map(table.mask, row)) for row in shown]
+        names = path.related_labels(key for row in shown for key in row)
+        return [[names[key] for key in row if key in names] for row in shown]
     labels = dict(path.field.flatchoices)
     return [[_as_text(labels.get(v, v) if labels else v) for v in row if v != ""] for row in shown]
 

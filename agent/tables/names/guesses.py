@@ -115,7 +115,7 @@ def _mentioned(
         for key, values in stored.items():
             texts[key] |= {str(labels[value]) for value in values if labels and value in labels}
             if not path.field.is_relation:
-                texts[key] |= {str(table.mask(value)) for value in values}
+                texts[key] |= set(map(str, values))
     found = {text for text in set().union(*texts.values()) if text[1:] and message.has(text)}
     return {key: texts[key] & found for key in keys}
 
@@ -124,4 +124,4 @@ def _labels(path: Path, values: list[Any]) -> dict[Any, Any]:
     """What users call a field's choices, or the rows that it points to."""
     if not path.field.is_relation:
         return dict(path.field.flatchoices)
-    return {key: label for key, label in path.related_labels(values).items() if label}
+    return path.related_labels(values)

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from typing import Any
 
 from django.db.models import F, Model, Q, QuerySet
 
 from agent.tables.catalog import Catalog
+from agent.tables.secrets import masked, masked_column
 from agent.tables.table import Table
-from agent.tenancy import guarded
 
 
 class Path:
@@ -38,6 +37,16 @@ class Path:
         """Whether one row can have several values."""
         return any(step.one_to_many or step.many_to_many for step in self.steps)
 
+    @property
+    def column(self) -> Any:
+        """What to select for its values."""
+        if self.field.is_relation:
+            return f"{self.path}__pk"
+        if self.path in self._rows.query.annotations:
+            return self.path
+        way = self.path.removesuffix(self.field.name)
+        return masked_column(self.field, lambda field: F(way + field.name))
+
     def where(self, test: Callable[[F], Q]) -> Q:
         """The rows with a value that passes `test`."""
         if not self.relations:
@@ -52,21 +61,18 @@ class Path:
         else:
             rows = self._rows.filter(pk__in=keys).order_by()
         found = defaultdict(list)
-        column = f"{self.path}__pk" if self.field.is_relation else self.path
-        for key, value in rows.values_list("pk", column):
+        for key, value in rows.values_list("pk", self.column):
             if value is not None:
-                found[key].append(value)
+                found[key].append(masked(value))
         return found
 
-    def related_labels(self, keys: Iterable[Any]) -> dict[Any, str | None]:
-        """The labels of these rows at its end. One that cannot safely be read is None."""
+    def related_labels(self, keys: Iterable[Any]) -> dict[Any, str]:
+        """The labels of these rows at its end."""
         model = self.field.related_model
         table = self._catalog.table_for(model)
         rows = with_relatives(model._base_manager.using(self._rows.db)).in_bulk(set(keys))
-        return {
-            key: table.label(row) if table else guarded(partial(str, row), None)
-            for key, row in rows.items()
-        }
+        label = table.label if table else self._catalog.label
+        return {key: label(row) for key, row in rows.items()}
 
     def _visible(self, condition: Q) -> "QuerySet[Any]":
         scopes = {path: self._catalog.scope(model) for path, model in self.relations.items()}

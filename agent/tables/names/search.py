@@ -15,6 +15,7 @@ from agent.tables.names import ids, sieve, spellings
 from agent.tables.names.fit import Fit, Grade, Judge
 from agent.tables.names.paths import Path, load_rows
 from agent.tables.names.spellings import Spelling, words_of
+from agent.tables.secrets import masked
 from agent.tables.table import Table
 from agent.tables.text import fold
 
@@ -153,16 +154,16 @@ class Search:
         """Each row that the sieve keeps and that really fits."""
         if not self._paths:
             return
-        own = [path.path for path in self._paths if not path.relations]
+        own = {path.path: path.column for path in self._paths if not path.relations}
         related = [path for path in self._paths if path.relations]
-        rows = self._sieved(kept, own).order_by().values_list("pk", *own)
+        rows = self._sieved(kept, list(own)).order_by().values_list("pk", *own.values())
         # Sorted here: with ORDER BY, a database walks the key's index instead of the table.
         ordered = iter(sorted(rows, key=lambda row: row[0]))
         while batch := list(islice(ordered, BATCH)):
             more = [path.read([row[0] for row in batch]) for path in related]
             for key, *values in batch:
                 values += (value for found in more for value in found.get(key, ()))
-                shown = (self._table.mask(value) for value in values if value not in (None, ""))
+                shown = (masked(value) for value in values if value not in (None, ""))
                 if found_fit := fit(list(map(str, shown))):
                     yield key, found_fit
 

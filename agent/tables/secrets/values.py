@@ -40,7 +40,7 @@ def masked(value: Any) -> Any:
     return list(map(masked, value)) if isinstance(value, list) else value
 
 
-def masked_value(row: models.Model, field: Any, value: Any) -> Any:
+def masked_value(row: Any, field: Any, value: Any) -> Any:
     """What is shown of a value of one of a row's fields."""
     return MASK if value and is_secret_setting(row, field) else masked(value)
 

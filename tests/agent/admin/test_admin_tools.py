@@ -1,25 +1,17 @@
 """What AdminTools lets the assistant see and do."""
 
 import json
-from functools import partial
 
 import pytest
-from django import forms
 from django.contrib import admin
-from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Group, Permission, User
-from django.contrib.sessions.models import Session
 from django.core.mail import send_mail
 from django.db import models
 from django.http import HttpResponse
-from django.test.utils import isolate_apps
-from rest_framework.authtoken.models import TokenProxy
 
 from agent import AdminTools, Assistant, ModelTool, tool
-from agent.admin import secrets
 from agent.checks import check_assistant
 from agent.testing import Chat, ScriptedModel, call
-from conversations.models import Conversation
 from tests.agent.admin.library import Desk, book, fields, staff
 from tests.testapp.admin import BookAdmin, WriterAdmin, site
 from tests.testapp.admin_models import (
@@ -28,7 +20,6 @@ from tests.testapp.admin_models import (
     Genre,
     ReaderToken,
     Seat,
-    Setting,
     Share,
     Writer,
 )
@@ -108,242 +99,6 @@ def test_a_field_that_only_some_rows_show_is_no_column(desk, monkeypatch):
 
     monkeypatch.setattr(WriterAdmin, "get_fields", get_fields)
     assert desk.tables()["writer"].fields == ["name"]
-
-
-@pytest.mark.parametrize(("table", "field"), [("writer", "api_key"), ("user", "password")])
-def test_a_secret_cannot_be_read(desk, table, field):
-    assert f"no column {field}" in desk.answer(f"SELECT {field} FROM {table}")
-
-
-def test_a_secret_cannot_be_searched(desk):
-    assert desk.tables()["writer"].search == ["name"]
-
-
-def test_a_secret_cannot_be_set(desk):
-    assert "cannot be set" in desk.refusal("UPDATE writer SET api_key = 'x' WHERE name = 'Ann'")
-
-
-def test_a_secret_in_a_rows_label_is_left_out(desk, monkeypatch):
-    monkeypatch.setattr(Writer, "__str__", lambda row: f"{row.name} {vars(row)['api_key']}")
-    assert "sk-never" not in desk.card("UPDATE writer SET fee = 1 WHERE name = 'Ann'").as_text()
-
-
-def test_a_secret_in_a_related_rows_label_is_left_out(desk, monkeypatch):
-    monkeypatch.setattr(Writer, "__str__", lambda row: f"{row.name} {vars(row)['api_key']}")
-    monkeypatch.setattr(Book, "__str__", lambda row: f"{row.title} by {row.writer}")
-    assert "sk-never" not in str(desk.change("UPDATE book SET shelf = 4 WHERE title = 'Tides'"))
-
-
-def test_a_secret_in_the_label_of_a_choice_is_left_out(monkeypatch):
-    monkeypatch.setattr(Writer, "__str__", lambda row: f"{row.name} {vars(row)['api_key']}")
-    sql = f"UPDATE book SET writer_id = {book().writer_id} WHERE title = 'Reeds'"
-    assert "sk-never" not in desk_of("change_book").card(sql).as_text()
-
-
-class WriterForm(forms.ModelForm):
-    def __init__(self, *args, **kwargs):
-        super().__init__(*args, **kwargs)
-        self.fields["town"].widget = forms.PasswordInput()
-
-    def clean(self):
-        raise forms.ValidationError(f"The provider rejects {self.cleaned_data['api_key']}.")
-
-
-def test_a_field_that_a_form_draws_as_a_password_is_no_column(desk, monkeypatch):
-    monkeypatch.setattr(WriterAdmin, "form", WriterForm)
-    assert "town" not in desk.tables()["writer"].fields
-
-
-def test_a_secret_in_a_forms_error_is_left_out(desk, monkeypatch):
-    monkeypatch.setattr(WriterAdmin, "form", WriterForm)
-    assert "rejects ***." in desk.refusal("UPDATE writer SET fee = 1 WHERE name = 'Ann'")
-
-
-def test_a_setting_with_a_secret_name_is_no_row(desk):
-    Setting.objects.bulk_create(
-        Setting(name=name, value="1") for name in ("SMTP_PASSWORD", "MONKEYS")
-    )
-    assert desk.rows("SELECT name FROM setting") == [["MONKEYS"]]
-
-
-LOGIN = "postgres://app:hunter2@db/app"
-
-
-@pytest.mark.parametrize(("name", "value"), [("REDIS_URL", "1"), ("REPORTS", LOGIN)])
-def test_a_setting_that_connects_to_a_service_is_no_row(desk, name, value):
-    Setting.objects.create(name=name, value=value)
-    assert desk.rows("SELECT count(*) FROM setting") == [[0]]
-
-
-@pytest.mark.parametrize(("name", "is_secret"), [("OutgoingWebhook", True), ("Hookah", False)])
-@isolate_apps("tests.testapp")
-def test_a_webhooks_address_is_secret(name, is_secret):
-    model = type(name, (models.Model,), {"__module__": Book.__module__, "url": models.TextField()})
-    assert secrets.is_secret_field(model._meta.get_field("url")) is is_secret
-
-
-@pytest.mark.parametrize(("stored", "is_open"), [(LOGIN, False), ("https://example.com/", True)])
-def test_addresses_are_no_column_if_one_has_a_login(desk, monkeypatch, stored, is_open):
-    monkeypatch.setattr(Writer._meta.get_field("town"), "__class__", models.URLField)
-    monkeypatch.setattr(WriterAdmin, "search_fields", ["name", "town"])
-    Writer.objects.filter(town="Rome").update(town=stored)
-    table = desk.tables()["writer"]
-    assert ("town" in table.fields) == is_open
-    assert ("town" in table.search) == is_open
-
-
-@pytest.mark.parametrize(
-    ("text", "shown"),
-    [
-        (f"Use {LOGIN} now", "Use postgres://***@db/app now"),
-        ("redis://:p@ss/word@cache", "redis://***@cache"),
-        ("smtp://ann@example.com:pw@mail", "smtp://***@mail"),
-        (f"https://{'a1' * 16}@example.com/1", "https://***@example.com/1"),
-        ("https://example.com/?access_token=abc&a=1", "https://example.com/?access_token=***&a=1"),
-        ("https://hooks.slack.com/services/T0/B0/abc", "https://hooks.slack.com/***"),
-        ("https://example.com:8000/@ann", "https://example.com:8000/@ann"),
-        ("ssh://git@example.com/a at 9:30, b@c", "ssh://git@example.com/a at 9:30, b@c"),
-    ],
-)
-def test_only_the_secret_in_an_address_is_masked(text, shown):
-    assert secrets.masked(text) == shown
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        f"用 {LOGIN} 和 redis://:hunter2@cache",
-        f"https://{'hunter2' * 40}@example.com/1",
-        "https://example.com/?Access_Token=hunter2&a=1",
-        "https://hooks.slack.com/services/T0/B0/hunter2",
-    ],
-)
-def test_a_query_cannot_spell_out_a_masked_secret(desk, text):
-    Book.objects.filter(title="Reeds").update(blurb=f"{text} 结束")
-    assert desk.rows("SELECT count(*) FROM book WHERE blurb LIKE '%hunt%'") == [[0]]
-    assert desk.rows("SELECT title FROM book WHERE blurb LIKE '%://%结束'") == [["Reeds"]]
-    assert "hunt" not in desk.answer("SELECT substr(blurb, 13) FROM book GROUP BY 1 ORDER BY 1")
-
-
-def test_a_name_lookup_cannot_spell_out_a_masked_secret(desk):
-    Book.objects.filter(title="Reeds").update(title=LOGIN)
-    assert desk.call("find", table="book", query="hunter").question is None
-
-
-def test_a_change_cannot_write_a_mask_over_a_secret(desk):
-    Book.objects.filter(title="Reeds").update(blurb=LOGIN)
-    reply = desk.call("change", sql="UPDATE book SET blurb = blurb || '.' WHERE title = 'Reeds'")
-    assert "holds a secret" in reply.steps[0].tool_output
-
-
-def test_a_login_inside_json_cannot_be_read(desk):
-    Book.objects.update(extra={"mirrors": [LOGIN]})
-    assert "postgres://***@db/app" in desk.answer("SELECT extra FROM book")
-
-
-def test_a_login_in_a_label_or_an_old_value_is_not_on_a_card(desk):
-    Book.objects.filter(title="Tides").update(title=LOGIN, blurb=LOGIN)
-    assert "hunter2" not in desk.card("UPDATE book SET blurb = '' WHERE shelf = 1").as_text()
-
-
-@pytest.mark.parametrize("stored", [{"extra": {"api_key": "hunter2"}}, {"blurb": f"Use {LOGIN}"}])
-def test_a_secret_inside_a_value_is_masked_wherever_it_is_read(desk, stored):
-    Book.objects.filter(title="Reeds").update(**stored)
-    found = desk.call("find", table="book", query="Reeds").steps[0].tool_output
-    assert "***" in found
-    assert "hunter2" not in found + desk.answer("SELECT extra, blurb FROM book")
-
-
-def test_a_secret_inside_json_does_not_tell_namesakes_apart(desk, monkeypatch):
-    monkeypatch.setattr(BookAdmin, "fields", ["title", "extra"])
-    Book.objects.update(title="Twin", writer=book().writer, state="d")
-    Book.objects.filter(shelf=1).update(extra={"key": "hunter2"})
-    cards = desk.call("find", table="book", query="Twin").question
-    assert "hunter2" not in cards.model_dump_json()
-
-
-def path_with_key(row, filename):
-    return f"{row.writer.api_key}/{filename}"
-
-
-class PathWithKey:
-    def __call__(self, row, filename):
-        return f"{row.writer.api_key}/{filename}"
-
-
-@pytest.mark.parametrize(
-    ("upload_to", "is_secret"),
-    [
-        (path_with_key, True),
-        (partial(path_with_key), True),
-        (PathWithKey(), True),
-        (lambda row, filename: f"{row.title}/{row.cover.name}", False),
-        ("covers/", False),
-    ],
-)
-def test_a_files_path_is_secret_if_it_is_made_from_a_secret(monkeypatch, upload_to, is_secret):
-    cover = Book._meta.get_field("cover")
-    monkeypatch.setattr(cover, "upload_to", upload_to)
-    assert secrets.is_secret_field.__wrapped__(cover) is is_secret
-
-
-@pytest.mark.parametrize(
-    ("name", "is_closed"),
-    [("Bankcard", True), ("SavedCreditCard", True), ("Postcard", False), ("Monkey", False)],
-)
-@isolate_apps("tests.testapp")
-def test_stored_payment_cards_get_no_table(name, is_closed):
-    model = type(name, (models.Model,), {"__module__": Book.__module__})
-    assert AdminTools().includes(model) is not is_closed
-
-
-def test_a_secret_inside_json_cannot_be_read(desk):
-    Book.objects.update(extra={"api_key": "sk-1"})
-    assert "sk-1" not in str(desk.rows("SELECT extra FROM book"))
-
-
-def test_a_secret_inside_json_is_not_on_a_card(desk):
-    Book.objects.update(extra={"api_key": "sk-1"})
-    card = desk.card("UPDATE book SET extra = NULL WHERE title = 'Tides'")
-    assert card.effect.rows[0].fields[0].old == '{"api_key": "***"}'
-
-
-def test_a_secret_in_an_actions_message_is_left_out(desk, monkeypatch):
-    def renew(self, request, queryset):
-        queryset.update(api_key="fresh")
-        self.message_user(request, "The key is now fresh.")
-
-    monkeypatch.setattr(WriterAdmin, "actions", [renew])
-    assert "The key is now ***." in act(desk, "writer", "renew").tool_output
-
-
-@pytest.mark.parametrize(
-    ("name", "field", "is_secret"),
-    [
-        ("smtp_pass", models.CharField, True),
-        ("apiKey", models.CharField, True),
-        ("clientsecret", models.TextField, True),
-        ("provider_config", models.JSONField, True),
-        ("pin", models.IntegerField, True),
-        ("database_url", models.CharField, True),
-        ("celery_broker_uri", models.URLField, True),
-        ("connectionString", models.TextField, True),
-        ("slack_webhook", models.URLField, True),
-        ("imdb_url", models.URLField, False),
-        ("keywords", models.CharField, False),
-        ("secretary", models.CharField, False),
-        ("passport", models.CharField, False),
-        ("total_tokens", models.IntegerField, False),
-        ("secret", models.BooleanField, False),
-    ],
-)
-def test_secrets_are_told_by_name_and_type(name, field, is_secret):
-    assert secrets.is_secret_field(field(name=name, verbose_name=name)) is is_secret
-
-
-@pytest.mark.parametrize("model", [Session, TokenProxy, LogEntry, Conversation])
-def test_sessions_tokens_logs_and_chats_get_no_table(model):
-    assert not AdminTools().includes(model)
 
 
 @pytest.mark.parametrize(

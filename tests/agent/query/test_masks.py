@@ -1,20 +1,16 @@
-"""A table's `mask` keeps the secrets in a JSON value from every result."""
+"""The secrets in a JSON value are kept from every result."""
 
 import pytest
 
 from agent import Assistant
-from agent.tables.table import Table
 from agent.testing import Chat, ScriptedModel, call
 from tests.agent.query.shop import Shop, table
 from tests.testapp.shop_models import Line, Product
 
 
 @pytest.fixture(autouse=True)
-def masked(monkeypatch):
-    def mask(value):
-        return dict.fromkeys(value, "***") if isinstance(value, dict) else value
-
-    monkeypatch.setattr(Table, "mask", property(lambda self: mask, lambda self, given: None))
+def secret(shop):
+    Product.objects.filter(pk=1).update(details={"api_key": "sk-1"})
 
 
 @pytest.mark.parametrize(
@@ -27,12 +23,12 @@ def masked(monkeypatch):
     ],
 )
 def test_a_result_is_masked(shop, sql):
-    assert shop.rows(sql) == [['{"leaf": "***"}']]
+    assert shop.rows(sql) == [['{"api_key": "***"}']]
 
 
 def test_a_path_to_a_model_with_no_table_is_masked(shop):
     lines = Shop(table(Line, fields=["product__details"]))
-    assert lines.rows("SELECT product.details FROM line WHERE id = 2") == [['{"leaf": "***"}']]
+    assert lines.rows("SELECT product.details FROM line WHERE id = 2") == [['{"api_key": "***"}']]
 
 
 @pytest.mark.parametrize(

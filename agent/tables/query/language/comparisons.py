@@ -14,6 +14,7 @@ from agent.tables.query.plan.portable import caseless_text
 from agent.tables.query.plan.terms import Term, constant, converted, one_of, spoken
 from agent.tables.query.resolve.columns import as_text
 from agent.tables.query.scope import Scope
+from agent.tables.secrets import MaskedText
 from agent.tables.text import equals, fold, nearest
 
 LOOKUPS: dict[str, Any] = {
@@ -37,7 +38,7 @@ def compare(scope: Scope, left: Term, sign: str, right: Term) -> tuple[Q, str]:
             return _with_period(left, sign, *period)
         if left.kind == "text" and sign == "=":
             text = converted(right, left).value
-            return equals(left.expression, text, scope.database), text
+            return equals(left.expression, MaskedText.of(text), scope.database), text
     said = left.choices.get(right.value, right.bracketed) if right.is_constant else right.bracketed
     first, second = comparable(scope, left, right, ordered=sign != "=")
     if right.is_constant and not left.choices:

@@ -71,8 +71,6 @@ class Term:
     identifies: Node | None = None
     # The flags under which its value is hidden from the user. By default, those of its parts.
     hidden_if: Sequence[Any] | None = None
-    # For a value such as JSON: what takes the secrets out before it is shown.
-    masks: Sequence[Callable[[Any], Any]] = ()
     # For arithmetic, AND and OR: its sign. For a count: the table whose rows it counts.
     sign: str = ""
     counts: Node | None = None
@@ -86,8 +84,6 @@ class Term:
 
     def __post_init__(self) -> None:
         self.is_quotient |= self.places is None and any(p.is_quotient for p in self.parts)
-        if self.kind == "text" and not self.masks:
-            self.masks = list(dict.fromkeys(mask for part in self.parts for mask in part.masks))
 
     def compared(self) -> "Term":
         """Itself, in a form that can be tested, sorted and grouped."""
@@ -181,14 +177,10 @@ class Term:
         empty = is_null(self.filled)
         return empty & is_not(self.hidden) if self.hidden else empty
 
-    def masked(self, value: Any) -> Any:
-        """One of its values without the secrets in it."""
-        return reduce(lambda rest, mask: mask(rest), self.masks, value)
-
     def like(self, expression: Any, text: str, *parts: "Term", **changes: Any) -> "Term":
         """A term of the same kind, made of `parts`."""
         same: dict[str, Any] = {"places": self.places, "choices": self.choices, "unit": self.unit}
-        return Term(expression, self.kind, text, parts, masks=self.masks, **same | changes)
+        return Term(expression, self.kind, text, parts, **same | changes)
 
 
 def constant(value: Any) -> Term:

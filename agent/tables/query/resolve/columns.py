@@ -15,6 +15,7 @@ from agent.tables.field_kinds import kind_of, stored_field
 from agent.tables.query.plan.nodes import Cell, Node
 from agent.tables.query.plan.portable import Template, exact_number, flag, is_null, one_value
 from agent.tables.query.plan.terms import Term
+from agent.tables.secrets import masked_column
 from agent.tables.table_view import Member, TableView, target_name
 
 MAX_RELATIONS = 4
@@ -52,19 +53,13 @@ def member_term(node: Node, member: Member, database: str) -> Term:
     if member.annotation:
         rows = rows.using(database).order_by()
         value = one_value(rows.filter(pk=node.pk).values(name)[:1], member.field)
-        expression = node.annotations.setdefault(member.name, value)
+        value = node.annotations.setdefault(member.name, value)
+        expression = masked_column(member.field, lambda field: value)
     else:
-        expression = node.cell(member.field)
+        expression = masked_column(member.field, node.cell)
     term = _typed(expression, member.field, _within(node, member.title))
     if member.annotation and term.kind == "number":
         term.expression = exact_number(term.expression, term.places)
-    # The node may have no table of its own, and be listed as a path.
-    if term.kind in ("text", "other") and not term.choices:
-        tables = [n.view.table for n in node.lineage if n.view and n.view.table]
-        term.masks = [table.mask for table in tables]
-        in_sql = next(filter(None, (table.mask_in_sql for table in tables)), None)
-        if in_sql and isinstance(stored_field(member.field), models.CharField | models.TextField):
-            term.expression = in_sql(term.expression)
     return replace(term, node=node, name=member.name, hidden_if=_hiding_flags(node))
 
 

@@ -12,6 +12,7 @@ from pydantic_ai import ToolFailed
 from agent.events import ColumnKind
 from agent.tables.query.plan.terms import Term
 from agent.tables.query.resolve.columns import view_of
+from agent.tables.secrets import masked
 from agent.tables.table_view import TableView
 
 QUOTIENT_PLACES = 4
@@ -27,8 +28,12 @@ def plain_labels(view: TableView, rows: list[Any]) -> list[str]:
 
 def stored_value(term: Term, value: Any) -> Any:
     """A value as Python holds it, exactly: a decimal, a duration, a choice's or a row's key."""
-    if term.masks and term.masked(value) != value:
+    if masked(value) != value:
         raise ToolFailed(f"{term.text} holds a secret, so it cannot be copied.")
+    return _exact(term, value)
+
+
+def _exact(term: Term, value: Any) -> Any:
     if value is None or term.kind not in ("number", "duration"):
         return bool(value) if term.kind == "boolean" and value is not None else value
     if term.kind == "duration":
@@ -62,10 +67,9 @@ def readable(
         view = view_of(term.identifies)
         rows = view.load((value for value in values if value is not None), database)
         labels = dict(zip(rows, labeller(view, list(rows.values())), strict=True))
-    values = [term.masked(value) for value in values] if term.masks else values
     concealed = _("(hidden)")
     return [
-        concealed if is_hidden else _readable(term, stored_value(term, value), labels)
+        concealed if is_hidden else _readable(term, _exact(term, value), labels)
         for value, is_hidden in zip(values, hidden, strict=True)
     ]
 

@@ -13,14 +13,15 @@ from agent.tables.names.lookup import find_row
 from agent.tables.query.caption.sentences import rows_text
 from agent.tables.query.compile.compiler import compile_rows, explained, matching_rows
 from agent.tables.query.parse.parser import parse_condition
+from agent.tables.query.run.long_texts import shortened
 from agent.tables.query.scope import Statement
+from agent.tables.secrets import masked_value
 from agent.tables.table import Table
 from agent.tables.table_view import Member, TableView, target_name
 from agent.tools.call_context import CallContext
 from agent.tools.showing import as_cell
 
 MAX_RELATED_ROWS = 20
-MAX_VALUE_LENGTH = 2000
 
 
 def find_record(
@@ -120,9 +121,8 @@ def _absent(key: Any) -> str | None:
 def _value(view: TableView, member: Member, row: Any) -> Any:
     computed = member.computed
     value = computed.shown([row.pk])[row.pk] if computed else getattr(row, member.name)
-    value = view.table.mask(value) if view.table else value
-    if isinstance(value, dict | list):
-        return value if len(str(value)) <= MAX_VALUE_LENGTH else f"{str(value)[:MAX_VALUE_LENGTH]}…"
-    cell = as_cell(next((label for key, label in member.field.flatchoices if key == value), value))
-    too_long = isinstance(cell, str) and len(cell) > MAX_VALUE_LENGTH
-    return f"{str(cell)[:MAX_VALUE_LENGTH]}…" if too_long else cell
+    value = masked_value(row, member.field, value)
+    if not isinstance(value, dict | list):
+        labels = (label for key, label in member.field.flatchoices if key == value)
+        value = as_cell(next(labels, value))
+    return shortened(value, member.name)

@@ -18,8 +18,10 @@ from agent.tables.query.compile.compiler import compile_select, explained
 from agent.tables.query.parse.parser import parse
 from agent.tables.query.plan.nodes import Node
 from agent.tables.query.run.cells import column_kind, plain_labels, readable
+from agent.tables.query.run.long_texts import LONGEST, shortened
 from agent.tables.query.scope import Statement
 from agent.tables.query.select import Select
+from agent.tables.secrets import masked
 from agent.tables.table import Table
 from agent.tables.table_view import TableView
 from agent.tools.call_context import CallContext
@@ -28,7 +30,6 @@ from agent.tools.showing import MAX_STORED_ROWS, as_cell
 Show = Literal["table", "bar", "line", "none"]
 MODEL_ROWS = 50
 MODEL_CHARACTERS = 19_000
-MODEL_CELL_LENGTH = 2000
 # Up to so many groups are counted by reading them, which saves grouping twice.
 GROUPS_READ = 5000
 CHUNK = 2000
@@ -96,8 +97,9 @@ def run_query(
         ctx.show_table(table.model_copy(update=changes))
     else:
         ctx.notify(table.caption)
-    result = {"caption": table.caption, "columns": [output.name for output in select.outputs]}
-    rows = _first_whole_rows(table.rows, MODEL_CHARACTERS - _size([result, notes]))
+    names = [output.name for output in select.outputs]
+    result = {"caption": table.caption, "columns": names}
+    rows = _first_whole_rows(table.rows, names, MODEL_CHARACTERS - _size([result, notes]))
     if len(rows) < table.total:
         notes.append(f"{table.total - len(rows)} more rows are not listed here.")
     if shown:
@@ -179,16 +181,21 @@ def _size(value: Any) -> int:
 
 
 def _cell(value: Any) -> JsonValue:
+    """Every value of a result or a download passes here."""
+    value = masked(value)
     if isinstance(value, dict | list):
         return as_cell(json.dumps(value, ensure_ascii=False, default=str))
     return as_cell(value)
 
 
-def _first_whole_rows(rows: list[list[JsonValue]], room: int) -> list[list[JsonValue]]:
+def _first_whole_rows(
+    rows: list[list[JsonValue]], names: list[str], room: int
+) -> list[list[JsonValue]]:
+    share = MODEL_CHARACTERS // 2 // len(names)
+    longest = share if len(rows) == 1 else min(share, LONGEST)
     kept: list[list[JsonValue]] = []
     for row in rows[:MODEL_ROWS]:
-        longest = min(MODEL_CELL_LENGTH, MODEL_CHARACTERS // 2 // len(row))
-        row = [f"{v[:longest]}…" if isinstance(v, str) and len(v) > longest else v for v in row]
+        row = [shortened(value, name, longest) for value, name in zip(row, names, strict=True)]
         room -= _size(row) + 2
         if room < 0:
             break
