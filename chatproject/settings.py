@@ -123,6 +123,7 @@ if REDIS_URL:
 XIUXIAN_CHAT: dict[str, Any] = {
     "ASSISTANT": "chatproject.sect.assistant.assistant",
     "REDIS_URL": REDIS_URL,
+    "MCP": _env("CHAT_MCP").lower() in environ.Env.BOOLEAN_TRUE_STRINGS,
 }
 
 AUTH_PASSWORD_VALIDATORS = [

@@ -17,6 +17,8 @@ from django.db import connections
 from django.template import TemplateDoesNotExist
 from django.template.loader import get_template
 
+from conversations import mcp
+
 
 def check_chat(**kwargs: Any) -> list[CheckMessage]:
     """Check the settings, the assistant and the model, unless the command has no use for them.
@@ -42,6 +44,8 @@ def chat_problems() -> Iterator[CheckMessage]:
     except ImproperlyConfigured as error:
         yield Error(str(error), "See docs/settings.md.", id="conversations.E001")
         return
+    if conf.config().mcp:
+        yield from _mcp_problems()
     try:
         yield from check_assistant(conf.assistant())
         conf.provider()
@@ -49,12 +53,26 @@ def chat_problems() -> Iterator[CheckMessage]:
         if conf.config().model:
             hint = "docs/models.md lists the key and the extra that each provider needs."
             yield Error(str(error), hint, id="conversations.E003")
-        else:  # only a warning, so that the rest of the site can be served without a model
+        # Only a warning, so that the rest of the site can be served. MCP needs no model at all.
+        elif not conf.config().mcp:
             hint = "For example, set CHAT_MODEL=deepseek:deepseek-flash and DEEPSEEK_API_KEY."
             yield Warning(str(error), hint, id="conversations.W001")
     except ImproperlyConfigured as error:
         hint = 'Set XIUXIAN_CHAT = {"ASSISTANT": "yourapp.assistant.assistant"}.'
         yield Error(str(error), hint, id="conversations.E002")
+
+
+def _mcp_problems() -> Iterator[CheckMessage]:
+    if not mcp.has_sdk():
+        message = "XIUXIAN_CHAT['MCP'] is on, but the MCP SDK is missing or too old."
+        yield Error(message, f"Run: {mcp.INSTALL_SDK}", id="conversations.E010")
+    if not (apps.is_installed("rest_framework.authtoken") or mcp.has_oauth()):
+        yield Warning(
+            "XIUXIAN_CHAT['MCP'] is on, but no client can sign in.",
+            "Add 'rest_framework.authtoken' to INSTALLED_APPS and migrate, or set up "
+            "django-oauth-toolkit 3.4 or later. See docs/mcp.md.",
+            id="conversations.W010",
+        )
 
 
 def check_project(**kwargs: Any) -> list[CheckMessage]:

@@ -17,6 +17,7 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    StrictBool,
     ValidationError,
 )
 
@@ -27,8 +28,8 @@ from agent.providers import Provider, RemoteProvider
 
 DEFAULT_TIMEOUT = 300
 PERIODS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-# These name code, so they belong in the settings file.
-NOT_FROM_ENVIRONMENT = ("ASSISTANT", "AUTHENTICATION_CLASSES", "MOCK_USERS")
+# These name code or add routes, so they belong in the settings file.
+NOT_FROM_ENVIRONMENT = ("ASSISTANT", "AUTHENTICATION_CLASSES", "MCP", "MOCK_USERS")
 
 
 def _rate(text: str) -> tuple[int, int]:
@@ -45,6 +46,7 @@ class Config(BaseModel):
 
     assistant: str = ""
     authentication_classes: list[str] = []
+    mcp: StrictBool = False
     mock_users: str = ""
     model: str = ""
     base_url: str = ""

@@ -25,7 +25,8 @@ def prepare() -> None:
     """
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     _check()
-    conf.provider().load()
+    if conf.config().model or not conf.config().mcp:  # MCP needs no model
+        conf.provider().load()
     get_resolver().reverse_dict  # noqa: B018
     for pattern in urls.urlpatterns:
         if isinstance(pattern.callback, LazyView):

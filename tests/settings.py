@@ -41,6 +41,7 @@ if os.environ.get("TEST_SERVER") == "demo":
     XIUXIAN_CHAT = demo_settings.XIUXIAN_CHAT
 elif os.environ.get("TEST_SERVER") == "production":
     XIUXIAN_CHAT = settings.XIUXIAN_CHAT | {"ASSISTANT": "tests.testapp.assistant.assistant"}
+    XIUXIAN_CHAT["MCP"] = True
     MIDDLEWARE.append("tests.testapp.tenants.middleware")
     ROOT_URLCONF = "tests.testapp.urls"
 else:

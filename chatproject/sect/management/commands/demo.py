@@ -15,7 +15,7 @@ from chatproject.sect.accounts import create_sample_accounts
 from chatproject.sect.models import Cultivator, DemoMark
 from chatproject.sect.sample import load_sample
 from chatproject.sect.sample.ledger import fill_ledger
-from conversations import conf
+from conversations import conf, mcp
 
 
 class Command(BaseCommand):
@@ -50,7 +50,9 @@ class Command(BaseCommand):
         def announce() -> None:
             address = f"http://127.0.0.1:{port}/"
             self.stdout.write(f"Model: {conf.provider().name}")
-            self.stdout.write(f"Chat:  {address}\nAdmin: {address}admin/\nStop with Ctrl+C.")
+            self.stdout.write(f"Chat:  {address}\nAdmin: {address}admin/")
+            endpoint = f"{address}mcp" if conf.config().mcp else f"off; it needs {mcp.INSTALL_SDK}"
+            self.stdout.write(f"MCP:   {endpoint}\nStop with Ctrl+C.")
             self.stdout.flush()
 
         endpoint = f"tcp:port={port}:interface=127.0.0.1:backlog=1024"

@@ -1,0 +1,110 @@
+"""A client's call is a conversation: a turn makes it, and each answer to a question is another."""
+
+import asyncio
+import json
+import time
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from agent.calls.access import Access
+from agent.calls.runner import Call
+from agent.record import storable
+from conversations.conf import DEFAULT_TIMEOUT, config
+from conversations.models import Conversation, Question, Status
+from conversations.tenants import tenant_of, under
+from conversations.turns import questions, storage
+from conversations.turns.admission import Ask
+from conversations.turns.events import Ended
+from conversations.turns.following import follow
+from conversations.turns.refusals import Refusal
+from conversations.turns.threads import release_request_thread, request_threads
+from conversations.turns.worker import worker
+
+POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where a call that has asked stands: its last question, and how its last turn ended."""
+
+    question: Question
+    state: str
+    # None while that turn runs.
+    ended: Ended | None
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether nothing more will happen."""
+        return self.ended is not None and self.state != Question.State.OPEN
+
+
+async def make_call(access: Access, client: str, call: Call) -> Ended:
+    """Raises Refusal."""
+    text = storable(f"{call.tool} {json.dumps(call.arguments, ensure_ascii=False)}")
+    return await _run(access, client=client, call=call, message=text)
+
+
+async def answer(
+    access: Access, question: Question, option_id: str, *, resumable: bool = False
+) -> Ended:
+    """Continue the call that asked. Raises Refusal."""
+    return await _run(
+        access,
+        client=question.conversation.client,
+        conversation_key=question.conversation.key,
+        confirmation_id=str(question.pk),
+        selected_id=option_id,
+        resumable=resumable,
+    )
+
+
+async def _run(access: Access, **fields: Any) -> Ended:
+    timeout = config().timeout_seconds or DEFAULT_TIMEOUT
+    turn = await worker().submit(Ask(access=access, timeout=timeout, **fields))
+    await release_request_thread()
+    async with aclosing(follow(turn)) as batches:
+        [ended] = [e.event async for batch in batches for e in batch if isinstance(e.event, Ended)]
+    return ended
+
+
+def find_question(request: Any, question_id: object) -> Question:
+    """A question that a client's call has asked this user under this tenant. Raises Refusal."""
+    own = Question.objects.filter(
+        under(tenant_of(request), "conversation__"), conversation__user=request.user
+    )
+    try:
+        return (
+            own.exclude(conversation__client="").select_related("conversation").get(pk=question_id)
+        )
+    except (Question.DoesNotExist, ValidationError):
+        raise Refusal("NOT_FOUND", _("That question was not asked.")) from None
+
+
+def standing_of(conversation: Conversation) -> Standing:
+    """Where the call stands now."""
+    storage.end_abandoned(conversation.turns.all())
+    # The turn first: one that begins meanwhile leaves the call waiting, rather than closed.
+    turn = conversation.turns.defer("memory").latest("answer_id")
+    question = conversation.questions.select_related("message").latest("message_id")
+    state = questions.current_state(question)
+    was_just_answered = turn.status == Status.AWAITING_INPUT and state == Question.State.ANSWERED
+    if turn.status == Status.RUNNING or was_just_answered:
+        return Standing(question, state, None)
+    ended = storage.stored_events(turn.pk)[-1]
+    assert isinstance(ended, Ended)
+    return Standing(question, state, ended)
+
+
+async def wait_until_settled(conversation: Conversation, seconds: float) -> Standing:
+    """Where the call stands once it is settled, on whichever worker, or after so many seconds."""
+    deadline = time.monotonic() + seconds
+    await release_request_thread()
+    while True:
+        standing = await request_threads.run(standing_of, conversation)
+        if standing.is_settled or time.monotonic() >= deadline:
+            return standing
+        await asyncio.sleep(POLL_SECONDS)
