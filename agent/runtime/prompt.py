@@ -8,6 +8,7 @@ import json
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from agent.calls.access import Toolkit
 
@@ -44,8 +45,9 @@ def time_note() -> str:
 
 def user_prompt(text: str, selected_id: str | None, note: str) -> str:
     """A user's message as the model gets it."""
-    choice = f"(用户选择了ID为 {selected_id} 的选项) " if selected_id else ""
-    return choice + text + (f"{NOTE_START}{note}{NOTE_END}" if note else "")
+    if selected_id:  # in the user's language, since a model answers in that of the message
+        text = _("(The user chose the option with ID %(id)s)") % {"id": selected_id} + f" {text}"
+    return text + (f"{NOTE_START}{note}{NOTE_END}" if note else "")
 
 
 def _quoted(value: object) -> str:

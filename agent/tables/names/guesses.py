@@ -18,8 +18,8 @@ from agent.tenancy import guarded
 from agent.tools.call_context import CallContext, row_key
 
 MAX_COMPARED = 500
-# Django's user is labelled by its username, but people call it by these.
-PERSONAL_NAMES = ("first_name", "last_name")
+# How a user states that a number is an id, as docs/names.md says.
+ID_MARK = r"((?<![a-z])id|#|[编編][号號])[^a-z0-9]{0,2}"
 
 
 class Message:
@@ -38,11 +38,10 @@ class Message:
         return bool(text and re.search(start + "".join(letters) + end, self._text))
 
     def has_id(self, key: object) -> bool:
-        """Whether it has this id. A bare small number is more often a month, a day or a count."""
-        if not re.fullmatch(r"\d\d?", str(key)):
+        """Whether it has this id. A bare number may as well be a month, a count or an amount."""
+        if not str(key).isdigit():
             return self.has(key)
-        marked = rf"((?<![a-z])(id|no|number)|[#号號])[\W是为為]*0*{key}(?!\d)"
-        return bool(re.search(marked, fold(self._typed)))
+        return bool(re.search(rf"{ID_MARK}0*{key}(?!\d)", fold(self._typed)))
 
     def has_words_of(self, value: object) -> bool:
         """Whether it has each word of the value, in any order."""
@@ -79,17 +78,21 @@ def guessed_name(
 
 def _own_names(catalog: Catalog, table: Table, row: Any) -> dict[str, str]:
     """The searched values that name a row. An order is not called by its customer's name."""
-    label, names = Message(table.label(row)), {}
+    label, names = table.label(row), {}
     for column in table.search:
         if all(s.one_to_one for s in Path(catalog, table, column).steps if s.is_relation):
-            value = guarded(partial(_follow, row, column), None)
-            if value and (column.endswith(PERSONAL_NAMES) or label.has_words_of(value)):
+            *way, name = column.split("__")
+            holder = guarded(partial(_follow, row, way), None)
+            # Django's user is labelled by its username, but people call it by its full name.
+            full_name = guarded(getattr(holder, "get_full_name", str), "")
+            value = getattr(holder, name, None)
+            if value and Message(f"{label} {full_name}").has_words_of(value):
                 names[column] = str(value)
     return names
 
 
-def _follow(row: Any, path: str) -> Any:
-    return reduce(lambda value, name: getattr(value, name, None), path.split("__"), row)
+def _follow(row: Any, way: list[str]) -> Any:
+    return reduce(lambda value, name: getattr(value, name, None), way, row)
 
 
 def _is_alone_on_page(catalog: Catalog, table: Table, keys: Sequence[Any]) -> bool:

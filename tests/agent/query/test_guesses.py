@@ -16,9 +16,9 @@ customers = table(Customer, editable=["city"])
 
 
 @tool
-def city_of(customer: Annotated[Customer, customers]) -> str:
-    """Say where a customer lives."""
-    return customer.city
+def credit_of(customer: Annotated[Customer, customers]) -> str:
+    """Say how much credit a customer has."""
+    return str(customer.credit)
 
 
 def total(condition):
@@ -27,36 +27,45 @@ def total(condition):
 
 @pytest.fixture
 def chat(shop, admin_user):
-    tools = [customers, table(Order, editable=["customer"]), table(Region), city_of]
+    tools = [customers, table(Order, editable=["customer"]), table(Region), credit_of]
     return lambda *script: Chat(Assistant(tools=tools), admin_user, ScriptedModel(*script, "Done."))
 
 
-GUESSES = [
-    call("find_customer", query="id:3"),
-    call("find_customer", query="3"),
-    call("find_customer", query="张三", where="id = 3"),
-    call("city_of", customer="id:3"),
-    total("customer = 3"),
-    total("customer = 'id:3'"),
-    total("customer_id IN (1, 3)"),
-    total("customer.name = '张三' AND customer.id = 3"),
-    call("query", sql="SELECT credit FROM customer WHERE id = 3"),
-    call("change", sql="UPDATE customer SET city = 'Rome' WHERE id = 3"),
-    call("change", sql="UPDATE order SET customer_id = 3 WHERE id = 1"),
-    call("change", sql="UPDATE order SET customer = 'id:3' WHERE id = 1"),
+# Each guess, and what it tells of number 4 once the user has chosen him.
+READS = [
+    (call("find_customer", query="id:3"), '"id": "4"'),
+    (call("find_customer", query="3"), '"id": "4"'),
+    (call("find_customer", query="张三", where="id = 3"), '"id": "4"'),
+    (call("credit_of", customer="id:3"), "5.00"),
+    (total("customer = 3"), '[["9.00"]]'),
+    (total("customer = 'id:3'"), '[["9.00"]]'),
+    (total("customer_id IN (1, 3)"), '[["9.30"]]'),
+    (total("customer.name = '张三' AND customer.id = 3"), '[["9.00"]]'),
+    (call("query", sql="SELECT credit FROM customer WHERE id = 3"), '[["5.00"]]'),
 ]
+CHANGES = {
+    "UPDATE customer SET city = 'Rome' WHERE id = 3": {"city": "Rome"},
+    "UPDATE order SET customer_id = 3 WHERE id = 1": {"orders": 1},
+    "UPDATE order SET customer = 'id:3' WHERE id = 1": {"orders": 1},
+}
 
 
-@pytest.mark.parametrize("guess", GUESSES, ids=lambda guess: guess.json_args)
-def test_a_guess_gives_cards_and_then_goes_on_with_the_choice(chat, guess):
-    talk = chat(guess)
+def asked_which(talk):
     assert [c.id for c in talk.send("查一下张三").question.candidates][:2] == ["3", "4"]
-    reply = talk.choose(4)
-    if reply.question:
-        assert "ID 4" in reply.question.model_dump_json()
-    else:
-        assert reply.steps[0].status == "done"
-        assert not {"7.00", "Paris"} & set(reply.steps[0].tool_output.split('"'))
+    return talk
+
+
+@pytest.mark.parametrize(("guess", "told"), READS, ids=[guess.json_args for guess, _ in READS])
+def test_a_guess_gives_cards_and_then_reads_the_chosen_row(chat, guess, told):
+    assert told in asked_which(chat(guess)).choose(4).steps[0].tool_output
+
+
+@pytest.mark.parametrize(("sql", "changed"), CHANGES.items())
+def test_a_guess_gives_cards_and_then_changes_the_chosen_row(chat, sql, changed):
+    talk = asked_which(chat(call("change", sql=sql)))
+    talk.choose(4)
+    talk.approve()
+    assert Customer.objects.get(**changed).pk == 4
 
 
 @pytest.mark.parametrize(("choice", "spent"), [(4, "9.00"), (ALL_OF_THEM, "16.00")])
@@ -65,14 +74,6 @@ def test_the_answer_and_its_download_are_about_the_choice(chat, shop, choice, sp
     talk.send("張三花了多少")
     [shown] = talk.choose(choice).tables
     assert shown.rows == list(all_rows(shop.access.catalog, shown)) == [[spent]]
-
-
-def test_an_approved_change_is_made_to_the_chosen_row(chat):
-    talk = chat(call("change", sql="UPDATE customer SET city = 'Rome' WHERE id = 3"))
-    talk.send("张三 has moved to Rome")
-    talk.choose(4)
-    talk.approve()
-    assert Customer.objects.get(city="Rome").pk == 4
 
 
 @pytest.mark.parametrize(
@@ -84,12 +85,22 @@ def test_an_id_is_taken_if_the_users_words_leave_no_doubt(chat, message):
 
 
 def test_a_value_that_only_a_namesake_has_does_not_confirm_the_id(chat):
-    assert chat(total("customer = 4")).send("Paris的张三").question
+    assert chat(total("customer = 4")).send("Paris的张三").question.total == 2
 
 
-@pytest.mark.parametrize("message", ["张三3月花了多少", "张三's last 3 orders"])
-def test_a_month_or_a_count_is_not_a_typed_id(chat, message):
-    assert chat(total("customer = 3")).send(message).question
+@pytest.mark.parametrize(
+    ("message", "key"),
+    [
+        ("张三3月花了多少", 3),
+        ("张三5号3点花了多少", 3),
+        ("张三's last 3 orders", 3),
+        ("张三's number 3 order", 3),
+        ("张三花了超过500吗", 500),
+    ],
+)
+def test_a_date_a_count_or_an_amount_is_not_a_typed_id(chat, message, key):
+    Customer.objects.create(pk=500, name="张三")
+    assert chat(total(f"customer = {key}")).send(message).question.total == 3
 
 
 def test_users_are_namesakes_by_their_personal_names(admin_user):
@@ -115,10 +126,20 @@ def test_after_a_choice_nobody_is_asked_again(chat, key, spent):
 
 def test_a_name_inside_a_longer_word_is_not_mentioned(chat):
     Customer.objects.filter(name="张三").update(name="Al")
-    assert chat(total("customer = 3")).send("Total of the second, also").tables
+    assert chat(total("customer = 3")).send("Total of the second, also").tables[0].rows == [
+        ["7.00"]
+    ]
 
 
 def test_rows_that_share_only_a_related_name_are_no_namesakes(shop, admin_user):
     orders = table(Order, search=["customer__name"], label=lambda order: order.customer.name)
     model = ScriptedModel(call("find_order", query="id:2"), "Done.")
-    assert Chat(Assistant(tools=[orders]), admin_user, model).send("Ann's last order").steps
+    reply = Chat(Assistant(tools=[orders]), admin_user, model).send("Ann's last order")
+    assert '"name": "A-2"' in reply.steps[0].tool_output
+
+
+def test_a_click_is_put_to_the_model_in_the_users_language(chat):
+    talk = asked_which(chat(total("customer = 3")))
+    talk.choose(4)
+    clicked = talk.model.requests[-1][-1].parts[-1].content
+    assert clicked.startswith("(The user chose the option with ID 4) 张三")
