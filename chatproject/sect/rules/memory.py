@@ -11,7 +11,6 @@ from agent.runtime.prompt import NOTE_END, NOTE_START, user_prompt
 from chatproject.sect.rules.page import Page, is_many
 
 Call = tuple[str, dict[str, Any]]
-CLICK = re.compile(re.escape(user_prompt("", "KEY", "")).replace("KEY", "(.+?)") + "(.*)")
 NOTE = re.compile(f"{NOTE_START}.*?{NOTE_END}", re.DOTALL)
 IN_SQL = r"(?<=\b{} = ')(?:[^']|'')+"
 
@@ -47,9 +46,10 @@ class Memory:
             before, self.page = self.page, Page.read(notes[-1])
             if self.page and self.page != before and not is_many(self.page.rows):
                 self.last_cultivator = self.page.rows if self.page.table == "cultivator" else None
+        clicked = re.escape(user_prompt("", "KEY", "")).replace("KEY", "(.+?)") + "(.*)"
         # Clicks on several cards in a row arrive as one message.
         for paragraph in NOTE.sub("", prompt).strip().split("\n\n"):
-            if click := CLICK.fullmatch(paragraph):
+            if click := re.fullmatch(clicked, paragraph):
                 self._clicks[click[1]] = self.names[f"id:{click[1]}"] = click[2]
             elif self.has_new_message:
                 self.said[-1] += f"\n{paragraph}"
