@@ -1,7 +1,10 @@
 """Which of a table's columns a chart takes as labels, and which as values."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
+
+from django.utils.translation import gettext_lazy
 
 from conversations.rendering.values import DATE_KINDS, Value, format_value
 
@@ -10,6 +13,13 @@ MAX_SERIES = 8
 MAX_PANELS = 4
 # Columns whose sizes differ by more would flatten each other on one axis.
 MAX_RATIO = 8
+# A length of time is drawn in the first of these units that its column fills twice.
+TIME_UNITS = {
+    timedelta(days=1): gettext_lazy("%(title)s (days)"),
+    timedelta(hours=1): gettext_lazy("%(title)s (hours)"),
+    timedelta(minutes=1): gettext_lazy("%(title)s (minutes)"),
+    timedelta(seconds=1): gettext_lazy("%(title)s (seconds)"),
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,7 @@ class ChartData:
 
 def chart_data(columns: list[str], kinds: list[str], rows: list[list[Value]]) -> ChartData | None:
     """What to draw, or None if there are no labels, no numbers, or too many series."""
+    columns, kinds, rows = _durations_as_numbers(columns, kinds, rows)
     labels, measures = _split_columns(kinds, rows)
     if not labels or not measures or len(measures) > MAX_SERIES:
         return None
@@ -75,6 +86,20 @@ def chart_data(columns: list[str], kinds: list[str], rows: list[list[Value]]) ->
     kind = kinds[labels[0]] if len(labels) == 1 else "text"
     title = " · ".join(columns[index] for index in labels)
     return ChartData(title, kind, keys, panels, is_sequence=len(labels) == 1 or is_numbered)
+
+
+def _durations_as_numbers(
+    columns: list[str], kinds: list[str], rows: list[list[Value]]
+) -> tuple[list[str], list[str], list[list[Value]]]:
+    columns, kinds, rows = list(columns), list(kinds), list(map(list, rows))
+    for at in (at for at, kind in enumerate(kinds) if kind == "duration"):
+        lengths = [(row, value) for row in rows if isinstance(value := row[at], timedelta)]
+        longest = max((abs(length) for _row, length in lengths), default=timedelta())
+        unit = next((unit for unit in TIME_UNITS if longest >= 2 * unit), min(TIME_UNITS))
+        columns[at], kinds[at] = TIME_UNITS[unit] % {"title": columns[at]}, "number"
+        for row, length in lengths:
+            row[at] = Decimal(str(round(length / unit, 2))).normalize() + 0
+    return columns, kinds, rows
 
 
 def _split_columns(kinds: list[str], rows: list[list[Value]]) -> tuple[list[int], list[int]]:

@@ -1,12 +1,14 @@
 """A table's JSON values as Python values, and as the reader writes them."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 from unicodedata import east_asian_width
 
 from django.utils import formats
+from django.utils.dateparse import parse_duration
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 EMPTY = "—"
 # A cell that is wider than this, in Latin letters, may wrap.
@@ -15,7 +17,7 @@ MAX_EXPONENT = 100
 MAX_PADDED_PLACES = 4
 DATE_KINDS = ("date", "datetime", "month", "year")
 
-Value = Decimal | datetime | bool | str | None
+Value = Decimal | datetime | timedelta | bool | str | None
 
 
 def read_value(value: Any, kind: str) -> Value:
@@ -32,6 +34,8 @@ def read_value(value: Any, kind: str) -> Value:
                 return number
         elif kind in DATE_KINDS:
             return datetime.fromisoformat(str(value)).replace(tzinfo=None)
+        elif kind == "duration" and (length := parse_duration(str(value))) is not None:
+            return length
     except (ArithmeticError, ValueError):
         pass
     return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
@@ -69,6 +73,11 @@ def format_value(value: Value, kind: str = "text") -> str:
         case datetime():
             name = {"month": "YEAR_MONTH_FORMAT", "year": "Y"}.get(kind, "SHORT_DATE_FORMAT")
             return formats.date_format(value, name)
+        case timedelta():
+            days = abs(value).days
+            whole = ngettext("%(count)d day", "%(count)d days", days) % {"count": days}
+            clock = str(abs(value) - timedelta(days))
+            return "-" * (value.days < 0) + (f"{whole} {clock}" if days else clock)
     return value
 
 
