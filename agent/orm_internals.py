@@ -38,6 +38,19 @@ def start_joins(root: Joinable, rows: "QuerySet[Any]", database: str) -> "QueryS
     return _marked(started, root)
 
 
+def with_late_filters(rows: "QuerySet[Any]") -> "QuerySet[Any]":
+    """The same rows, with any filter that a package adds only as the query is compiled."""
+    if type(rows.query) is not Query:
+        rows = rows.all()
+        rows.query.get_compiler(rows.db)
+    return rows
+
+
+def has_filters_of(rows: "QuerySet[Any]", other: "QuerySet[Any]") -> bool:
+    """Whether a queryset has each of another one's conditions."""
+    return all(test in rows.query.where.children for test in other.query.where.children)
+
+
 def start_from_result(root: Joinable, result: "QuerySet[Any, Any]") -> "QuerySet[Any]":
     """A queryset that selects from another one's result."""
     started: QuerySet[Any] = QuerySet(result.model, using=result.db)
@@ -115,8 +128,9 @@ class _LimitedJoin(Join):
             inner, own = allowed.query.clone().get_compiler(connection=connection).as_sql()
         except EmptyResultSet:
             return f"{sql} AND 1 = 0", params
-        name, _ = compiler.compile(Col(str(self.table_alias), column))
-        return f"{sql} AND {name} IN ({inner})", [*params, *own]
+        parts = (Col(str(self.table_alias), part) for part in getattr(column, "fields", [column]))
+        names = ", ".join(compiler.compile(part)[0] for part in parts)
+        return f"{sql} AND ({names}) IN ({inner})", [*params, *own]
 
     def relabeled_clone(self, change_map: Any) -> Any:
         clone: Any = super().relabeled_clone(change_map)
@@ -130,7 +144,8 @@ class _ResultTable(BaseTable):
     def as_sql(self, compiler: Any, connection: Any) -> Any:
         inner = self.result.query.clone().get_compiler(connection=connection)
         sql, params = inner.as_sql(with_col_aliases=True)
-        name, _ = compiler.compile(Col(str(self.table_alias), self.result.model._meta.pk))
+        column = self.result.model._meta.concrete_fields[0]
+        name, _ = compiler.compile(Col(str(self.table_alias), column))
         return f"({sql}) {name.partition('.')[0]}", params
 
     def relabeled_clone(self, change_map: Any) -> Any:

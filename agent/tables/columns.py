@@ -3,7 +3,9 @@
 from typing import Any
 
 from django.core.exceptions import FieldDoesNotExist
-from django.db.models import CharField, FileField, Model, TextField
+from django.db.models import Model
+
+from agent.tables.field_kinds import kind_of
 
 
 class Column:
@@ -29,4 +31,4 @@ class Column:
     @property
     def is_text(self) -> bool:
         """Whether a name can be matched against it."""
-        return isinstance(self.field, CharField | TextField | FileField)
+        return not self.field.is_relation and kind_of(self.field) == "text"

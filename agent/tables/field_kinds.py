@@ -37,6 +37,7 @@ FIELD_KINDS: dict[type, Kind] = {
     models.DurationField: "duration",
     models.UUIDField: "code",
     models.GenericIPAddressField: "code",
+    models.CompositePrimaryKey: "code",
     forms.IntegerField: "number",
     forms.BooleanField: "boolean",
     forms.DateField: "date",
@@ -94,7 +95,7 @@ def is_plain(field: Any) -> bool:
 
 def unit_field(field: Any) -> Any:
     """The field that holds an amount's currency, or None if it has none."""
-    if not (field.name and hasattr(field, "model")):
+    if field.is_relation or not (field.name and hasattr(field, "model")):
         return None
     name = FIELD_UNITS.get(str(field)) or (_has_own_attribute(field) and _ask_unit(field))
     return field.model._meta.get_field(name) if name else None
@@ -118,17 +119,23 @@ def source_fields(field: Any) -> list[Any]:
     return found or [field]
 
 
+def choices_of(field: Any) -> list[tuple[Any, Any]]:
+    """A field's choices. A currency has none, since its code says more than its name."""
+    choices = field.flatchoices
+    return choices if choices and not _is_unit(field) else []
+
+
 def field_expression(field: Any, column: Any) -> Any:
     """A field's value as its row would give it. `column(field)` makes a column's expression."""
     sources = source_fields(field)
     if sources == [field]:
         return column(field)
-    first, unset = sources[0], models.Value(field.get_default(), field)
-    # A translation that has the default value usually counts as missing.
-    skips_default = _attribute(field, dict.fromkeys(sources, unset) | {first: unset.value}) is unset
+    default, fallback = field.get_default(), object()
     columns = [column(source) for source in sources]
-    if skips_default and unset.value is not None:
-        columns = [NullIf(one, unset, output_field=field) for one in columns]
+    # A translation that has the default value, such as empty text, usually counts as missing.
+    probe = dict.fromkeys(sources, fallback) | {sources[0]: default}
+    if default is not None and _attribute(field, probe) is fallback:
+        columns = [NullIf(c, models.Value(default, field), output_field=field) for c in columns]
     last = _attribute(field, {})
     last = last.name if isinstance(field, models.FileField) else last
     return Coalesce(*columns, models.Value(last, field), output_field=field)
@@ -145,6 +152,11 @@ def _known_base(kind: type) -> type | None:
 def _column_class(field: Any) -> Any:
     """Django's field class for the column that a field asks for."""
     return getattr(models, field.get_internal_type(), models.Field)
+
+
+def _is_unit(field: Any) -> bool:
+    siblings = field.model._meta.fields if hasattr(field, "model") else ()
+    return any(unit_field(other) is field for other in siblings)
 
 
 @cache

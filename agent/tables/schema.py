@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent.tables.field_kinds import kind_of
+from agent.tables.field_kinds import choices_of, kind_of, unit_field
 from agent.tables.table import Table
 from agent.tables.table_view import Member, TableView
 
@@ -68,7 +68,9 @@ def _type(member: Member) -> str:
     if member.computed:
         by = member.computed.ordering_title
         return f"computed, tested and sorted by {by}" if by else "computed"
-    if labels := [str(label) for _, label in member.field.flatchoices]:
+    if labels := [str(label) for _, label in choices_of(member.field)]:
         return f"[{'|'.join(labels[:MAX_CHOICES] + ['…'] * (len(labels) > MAX_CHOICES))}]"
+    if unit := unit_field(member.field):
+        return f"amount in {unit.name}"
     kind = kind_of(member.field)
     return "" if kind == "text" else kind

@@ -9,10 +9,12 @@ from typing import Any
 from django.db import DEFAULT_DB_ALIAS, router
 from django.db.models import Model, QuerySet
 
+from agent.orm_internals import with_late_filters
 from agent.tables.allowed_rows import only_allowed
 from agent.tables.columns import Column
 from agent.tables.computed import Computed
 from agent.tables.editor import Editor
+from agent.tables.field_kinds import source_fields, unit_field
 from agent.tables.list_filters import ListFilter
 
 # Tables are made anew for each request, and a large admin has thousands of columns.
@@ -57,9 +59,11 @@ class Table:
         if not self.write_database:
             named = self.rows._db  # type: ignore[attr-defined]
             self.write_database = routed_database(self.model) or named or DEFAULT_DB_ALIAS
-            self.rows = _each_row_once(self.rows.using(self.rows.db), self.fields)
+            self.fields = _with_companions(self.rows, self.fields)
+            rows = with_late_filters(self.rows.using(self.rows.db))
+            self.rows = _each_row_once(rows, self.fields)
             models = {self.model, *self.related_models}
-            self.usual_rows = {model: model._default_manager.all() for model in models}
+            self.usual_rows = {m: with_late_filters(m._default_manager.all()) for m in models}
             self.routes = {model: routed_database(model) for model in models}
             if self.allows:
                 self.rows = only_allowed(self.rows, self.allows)
@@ -98,6 +102,20 @@ def routed_database(model: type[Model]) -> str | None:
     """Where the routers write a model, or None if none of them says."""
     routers = (r for r in router.routers if hasattr(r, "db_for_write"))
     return next(filter(None, (r.db_for_write(model) for r in routers)), None)
+
+
+def _with_companions(rows: "QuerySet[Any]", paths: Sequence[str]) -> list[str]:
+    """An amount brings its currency, and a full set of translations their common name."""
+    found = []
+    for path in paths:
+        found.append(path)
+        if path not in rows.query.annotations:
+            field = read_column(rows.model, path).field
+            if unit := unit_field(field):
+                found.append(path.removesuffix(field.name) + unit.name)
+    own = (f for f in rows.model._meta.concrete_fields if f.name not in found)
+    found += [f.name for f in own if all(source.name in found for source in source_fields(f))]
+    return list(dict.fromkeys(found))
 
 
 def _each_row_once(rows: "QuerySet[Any]", fields: Sequence[str]) -> "QuerySet[Any]":

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from django.db.models import Field, ForeignObjectRel, Model, QuerySet
 
+from agent.orm_internals import has_filters_of
 from agent.tables.catalog import Catalog, is_filtered
 from agent.tables.computed import Computed
 from agent.tables.table import Table
@@ -128,9 +129,10 @@ class TableView:
             if not member.table:
                 return TableView(catalog, offered, model, QuerySet(model).none(), refused=True)
         if table := member.table or catalog.table_for(model):
-            if table.model is model and not member.beyond:
+            rows = _as_related_manager(table) if member.many else table.rows
+            if table.model is model and rows is table.rows and not member.beyond:
                 return TableView.of(catalog, offered, table)
-            return TableView(catalog, offered, model, table.rows, table, member.beyond)
+            return TableView(catalog, offered, model, rows, table, member.beyond)
         shows_label = self.table and member.name in self.table.label_only
         if catalog.is_guarded(model) and not shows_label:
             return TableView(catalog, offered, model, QuerySet(model).none(), refused=True)
@@ -215,6 +217,14 @@ def _way_back_name(entry: Entry, forward: Any) -> str:
 def target_name(foreign_key: Any) -> str:
     """The field that a foreign key points to, by a name that a parent model knows too."""
     return "pk" if foreign_key.target_field.primary_key else str(foreign_key.target_field.name)
+
+
+def _as_related_manager(table: Table) -> "QuerySet[Any]":
+    """A list may show deleted rows, but `order.lines` has only the default manager's."""
+    rows, usual = table.rows, table.usual_rows[table.model]
+    if not is_filtered(usual) or has_filters_of(rows, usual) or any(f.is_on for f in table.filters):
+        return rows
+    return rows.filter(pk__in=usual.order_by().values("pk"))
 
 
 def _is_a(model: type[Model], other: Any) -> bool:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import CharField, IntegerField, Q, QuerySet, UUIDField
+from django.db.models import CharField, CompositePrimaryKey, IntegerField, Q, QuerySet, UUIDField
 
 from agent.tables.table import Table
 from agent.tables.text import fold
@@ -51,7 +51,9 @@ def with_code(table: Table, rows: "QuerySet[Any]", text: str) -> dict[Any, list[
 
 
 def _as_values(field: Any, text: str) -> set[Any]:
-    values = set()
+    values: set[Any] = set()
+    if isinstance(field, CompositePrimaryKey):
+        return values
     for spelling in {text.strip(), fold(text), fold(text).upper()}:
         with suppress(ValidationError, ValueError):
             values.add(field.to_python(spelling))

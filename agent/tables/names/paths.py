@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import F, Model, Q, QuerySet
 
 from agent.tables.catalog import Catalog
+from agent.tables.field_kinds import field_expression
 from agent.tables.secrets import masked, masked_column
 from agent.tables.table import Table
 
@@ -44,14 +45,13 @@ class Path:
             return f"{self.path}__pk"
         if self.path in self._rows.query.annotations:
             return self.path
-        way = self.path.removesuffix(self.field.name)
-        return masked_column(self.field, lambda field: F(way + field.name))
+        return masked_column(self.field, self._value)
 
     def where(self, test: Callable[[F], Q]) -> Q:
         """The rows with a value that passes `test`."""
-        if not self.relations:
-            return test(F(self.path))
-        return Q(pk__in=self._visible(test(F(self.path))).values("pk"))
+        is_annotation = self.path in self._rows.query.annotations
+        passes = test(F(self.path) if is_annotation else self._value(self.field))
+        return Q(pk__in=self._visible(passes).values("pk")) if self.relations else passes
 
     def read(self, keys: Sequence[Any]) -> dict[Any, list[Any]]:
         """The values of the rows with these keys. That of a relation is its key."""
@@ -73,6 +73,11 @@ class Path:
         rows = with_relatives(model._base_manager.using(self._rows.db)).in_bulk(set(keys))
         label = table.label if table else self._catalog.label
         return {key: label(row) for key, row in rows.items()}
+
+    def _value(self, field: Any) -> Any:
+        """A field of the row at its end."""
+        way = self.path.removesuffix(self.field.name)
+        return field_expression(field, lambda source: F(way + source.name))
 
     def _visible(self, condition: Q) -> "QuerySet[Any]":
         scopes = {path: self._catalog.scope(model) for path, model in self.relations.items()}

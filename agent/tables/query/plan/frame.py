@@ -47,7 +47,7 @@ class Frame:
             return rows
         inner = self.start().filter(*(c.expression for c in apart))
         if not (common := self.own_multiplying(apart) & spread):
-            return rows.filter(In(self.root.pk, Subquery(inner.values("pk"))))
+            return rows.filter(In(self.root.pk, Subquery(inner.values_list(self.root.pk))))
         same_row = Exact(self.root.pk, Outside(self.root.pk, inner))
         same_relatives = [same(n.pk, Outside(n.pk, inner)) for n in in_order(common)]
         return rows.filter(Exists(inner.filter(same_row, *same_relatives)))

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from django.db.models import Expression, Model, QuerySet
+from django.db.models import Expression, Model, Q, QuerySet
 
 from agent.orm_internals import joined_column, starts_from
 from agent.tables.catalog import is_filtered
+from agent.tables.query.plan.composite_keys import composite_key
 from agent.tables.table_view import Member, TableView, target_name
 
 
@@ -48,12 +49,20 @@ class Node:
         return bool(self.step and self.step.m2m)
 
     @property
-    def pk(self) -> "Cell":
+    def pk(self) -> Any:
         """Its primary key, which is NULL where it has no row."""
-        return Cell(self, self.model._meta.pk)
+        options = self.model._meta
+        if options.is_composite_pk:
+            return composite_key(options.pk, self.cell)
+        return Cell(self, options.pk)
 
     @property
-    def key(self) -> "Cell":
+    def is_same_row(self) -> Q:
+        """In a subquery over its model: the condition for its own row."""
+        return Q(*((part.attname, Cell(self, part)) for part in self.model._meta.pk_fields))
+
+    @property
+    def key(self) -> Any:
         """The same value as `pk`, without a join if the parent holds it."""
         foreign_key = self.foreign_key
         if foreign_key and not self.limit and foreign_key.column.target_field.primary_key:

@@ -78,6 +78,8 @@ class Term:
     has_row: Any = None
     # For a CASE with one test: that test, its result, and the result otherwise.
     branch: "tuple[Term, Term, Term] | None" = None
+    # For a column of amounts: the column that has their currency.
+    currency: "Term | None" = None
     # For a computed column that is only shown: it, and how to get a term with its values.
     computed: Computed | None = None
     make_comparable: "Callable[[], Term] | None" = None
@@ -88,6 +90,10 @@ class Term:
     def compared(self) -> "Term":
         """Itself, in a form that can be tested, sorted and grouped."""
         return self.make_comparable() if self.make_comparable else self
+
+    def only_shown(self) -> ToolFailed:
+        """The refusal to compute with a value of the kind "other"."""
+        return ToolFailed(f"{self.text} can only be shown, or tested with IS NULL.")
 
     def walk(self) -> Iterator["Term"]:
         """Itself and all that it is made of."""
@@ -144,7 +150,7 @@ class Term:
     def groupable(self) -> Any:
         """Its value in the form that tells groups apart."""
         if self.kind == "other":
-            raise ToolFailed(f"{self.text} can only be shown, or tested with IS NULL.")
+            raise self.only_shown()
         return exact_text(self.filled) if self.kind == "text" else self.expression
 
     @property

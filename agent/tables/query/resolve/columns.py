@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
 from agent.tables.computed import VALUE
-from agent.tables.field_kinds import kind_of, stored_field
+from agent.tables.field_kinds import choices_of, field_expression, kind_of, stored_field, unit_field
 from agent.tables.query.plan.nodes import Cell, Node
 from agent.tables.query.plan.portable import Template, exact_number, flag, is_null, one_value
 from agent.tables.query.plan.terms import Term
@@ -52,14 +52,17 @@ def member_term(node: Node, member: Member, database: str) -> Term:
         member = replace(member, field=output, title=title, annotation=True)
     if member.annotation:
         rows = rows.using(database).order_by()
-        value = one_value(rows.filter(pk=node.pk).values(name)[:1], member.field)
+        value = one_value(rows.filter(node.is_same_row).values(name)[:1], member.field)
         value = node.annotations.setdefault(member.name, value)
         expression = masked_column(member.field, lambda field: value)
     else:
-        expression = masked_column(member.field, node.cell)
+        expression = masked_column(member.field, partial(field_expression, column=node.cell))
     term = _typed(expression, member.field, _within(node, member.title))
     if member.annotation and term.kind == "number":
         term.expression = exact_number(term.expression, term.places)
+    if not member.annotation and (unit := unit_field(member.field)):
+        title = _("%(amount)s currency") % {"amount": member.title}
+        term.currency = member_term(node, Member(unit.name, unit, title), database)
     return replace(term, node=node, name=member.name, hidden_if=_hiding_flags(node))
 
 
@@ -93,6 +96,8 @@ def row_term(node: Node, database: str, holder: Node | None = None) -> Term:
 def as_text(term: Term, database: str) -> Term:
     """A choice as its label and a row as its name. Other terms are returned as they are."""
     labels = term.choices
+    if term.kind == "other":
+        raise term.only_shown()
     if term.kind == "row":
         assert term.identifies
         view = view_of(term.identifies)
@@ -159,7 +164,7 @@ def _typed(expression: Any, field: Any, text: str) -> Term:
         seconds = "EXTRACT(EPOCH FROM {0})"
         output = models.DecimalField()
         expression = Template("{0} / 1000000.0", expression, output=output, postgresql=seconds)
-    choices = {key: str(label) for key, label in field.flatchoices if key not in (None, "")}
+    choices = {key: str(label) for key, label in choices_of(field) if key not in (None, "")}
     return Term(expression, kind, text, places=places, choices=choices)
 
 

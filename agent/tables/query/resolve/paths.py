@@ -89,7 +89,8 @@ def all_columns(scope: Scope, path: list[str]) -> Iterator[tuple[str, Term]]:
         return
     nodes = [_resolve(scope, [*path, "id"]).identifies] if path else scope.joined
     for node in filter(None, nodes):
-        yield "id", id_term(node)
+        if not node.model._meta.is_composite_pk:
+            yield "id", id_term(node)
         yield from _single_values(node, scope.database)
 
 

@@ -9,6 +9,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from agent.tables.catalog import Catalog
+from agent.tables.field_kinds import choices_of, unit_field
 from agent.tables.names.lookup import find_row
 from agent.tables.query.caption.sentences import rows_text
 from agent.tables.query.compile.compiler import compile_rows, explained, matching_rows
@@ -121,8 +122,9 @@ def _absent(key: Any) -> str | None:
 def _value(view: TableView, member: Member, row: Any) -> Any:
     computed = member.computed
     value = computed.shown([row.pk])[row.pk] if computed else getattr(row, member.name)
+    value = member.field.to_python(value) if unit_field(member.field) else value
     value = masked_value(row, member.field, value)
     if not isinstance(value, dict | list):
-        labels = (label for key, label in member.field.flatchoices if key == value)
+        labels = (label for key, label in choices_of(member.field) if key == value)
         value = as_cell(next(labels, value))
     return shortened(value, member.name)
