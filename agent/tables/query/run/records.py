@@ -102,7 +102,8 @@ def _pointed_to(
 def _related(member: Member, target: TableView, row: Any, paths: list[str], db: str) -> Any:
     """The rows that a to-many relation leads to, each with its own values."""
     own: QuerySet[Any] = QuerySet(type(row), using=db)
-    keys = own.filter(pk=row.pk).values(f"{member.name}__pk")
+    columns = (f"{member.name}__{key.name}" for key in target.model._meta.pk_fields)
+    keys = own.filter(pk=row.pk).values(*columns)
     others = list(target.loading(db).filter(pk__in=keys).order_by("pk")[: MAX_RELATED_ROWS + 1])
     items: list[Any] = [
         next(iter(record.values()))
