@@ -63,22 +63,27 @@ class RowChange(Record):
 
 
 class Effect(Record):
-    """What approving does to a table: every row, and what a delete takes with them."""
+    """What approving does to a table: every row, and what a delete takes with them.
+
+    An import has only the first of its `total` rows, and `notes` on those that it leaves out.
+    """
 
     action: Literal["add", "change", "delete", "action"]
     rows: list[RowChange]
     also_deleted: list[str] = []
+    total: int | None = None
+    notes: list[str] | None = None
 
     def lines(self) -> list[str]:
         """The first rows and all that goes with them, for a client that shows only text."""
         lines = [f"- {row}" for row in self.rows[:ROWS_IN_TEXT]]
-        if more := len(self.rows[ROWS_IN_TEXT:]):
+        if more := (self.total or len(self.rows)) - len(lines):
             lines.append("- " + _("and %(count)d more") % {"count": more})
         if self.also_deleted:
             lines.append(
                 "- " + _("Also deleted: %(rows)s") % {"rows": ", ".join(self.also_deleted)}
             )
-        return lines
+        return lines + [f"- {note}" for note in self.notes or ()]
 
 
 class Cards(Record):
@@ -156,6 +161,8 @@ class CallState(Record):
     arguments: dict[str, Any] = {}
     values_digest: str | None = None
     approved: bool | None = None
+    # The JSON of a DataTable with every row, where the card shows only the first.
+    all_rows: dict[str, Any] | None = None
 
 
 class Pause(Record):

@@ -2,8 +2,11 @@
 
 import json
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from asgiref.sync import async_to_sync
@@ -16,6 +19,7 @@ from pydantic_ai.models.function import AgentInfo, DeltaThinkingPart, DeltaToolC
 
 from agent.assistant import Assistant
 from agent.calls.access import Access
+from agent.calls.file_tables import attach
 from agent.errors import TurnFailed
 from agent.events import (
     DataTable,
@@ -30,6 +34,8 @@ from agent.events import (
     Usage,
     Write,
 )
+from agent.files.attached import AttachedFile, summarize
+from agent.files.refusals import UnreadableFile
 from agent.limits import Limits
 from agent.providers import Provider
 from agent.questions import Cards, Pause
@@ -38,7 +44,7 @@ from agent.runtime.teacher import Teacher
 from agent.runtime.turn import Run, TurnInput
 from agent.threads import request_context, thread_context, thread_in_this_transaction
 
-__all__ = ["Chat", "Reply", "ScriptedModel", "call", "think"]
+__all__ = ["Chat", "Reply", "ScriptedModel", "UnreadableFile", "call", "think"]
 
 logger = logging.getLogger(__name__)
 
@@ -141,9 +147,27 @@ class Chat:
         self._options: dict[str, Any] = {"topic_id": topic_id, "limits": limits or Limits()}
         self._past: list[PastTurn] = []
         self._pause: Pause | None = None
+        self._files: list[AttachedFile] = []
 
-    def send(self, message: str, *, thinking: bool | None = False, plan: bool = False) -> Reply:
-        """Say something. Raises PermissionDenied if the user may not chat."""
+    def send(
+        self,
+        message: str,
+        *,
+        files: Iterable[str | PathLike[str]] = (),
+        thinking: bool | None = False,
+        plan: bool = False,
+    ) -> Reply:
+        """Say something, perhaps with the CSV or XLSX files at these paths.
+
+        Raises PermissionDenied if the user may not chat, and UnreadableFile with what they would
+        be told of a file.
+        """
+        attached = list(self._files)
+        for path in map(Path, files):
+            data, number = path.read_bytes(), 1 + sum(len(file.summaries) for file in attached)
+            summaries = summarize(data, path.name)
+            attached.append(AttachedFile(path.name, summaries, number, partial(bytes, data)))
+        self._files = attached
         return self._turn(text=message, thinking=thinking, plan=plan)
 
     def choose(self, candidate_id: object) -> Reply:
@@ -174,6 +198,7 @@ class Chat:
         if not self.assistant.has_permission(request):
             raise PermissionDenied("This user may not chat.")
         access = self.assistant.get_access(request)
+        attach(access, self._files)
         fields["teacher"] = self._new_teacher(access)
         given = TurnInput(
             id="test", past=list(self._past), pause=self._pause, **fields, **self._options

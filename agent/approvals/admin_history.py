@@ -17,6 +17,7 @@ from agent.questions import RowStamp
 
 # The admin's action flags. Its models cannot be imported in a project without it.
 ADDITION, CHANGE, DELETION = 1, 2, 3
+BATCH = 500
 
 
 class Naming(Protocol):
@@ -66,17 +67,23 @@ class TouchedRows:
         """Add an entry to the history of each, if the project has the admin."""
         if not apps.is_installed("django.contrib.admin"):
             return
-        entries = apps.get_model("admin.LogEntry").objects
+        entry_model, entries = apps.get_model("admin.LogEntry"), []
         types = apps.get_model("contenttypes.ContentType").objects
         shown = zip(preview.rows, preview.effect.rows if preview.effect else [], strict=False)
         fields = {(row._meta.label_lower, str(row.pk)): change.fields for row, change in shown}
+        message = _("Approved in chat: %(change)s")
         for (model, pk), action in self._actions.items():
             description = " · ".join([preview.question, *map(str, fields.get((model, pk), []))])
-            entries.create(
+            entry = entry_model(
                 user_id=user.pk,
                 content_type=types.get_for_model(apps.get_model(model), for_concrete_model=False),
                 object_id=pk,
                 object_repr=self._labels[model, pk][:200],
                 action_flag=action,
-                change_message=_("Approved in chat: %(change)s") % {"change": description},
+                change_message=message % {"change": description},
             )
+            entries.append(entry)
+        if len(entries) == 1:  # as the admin does, so that only a single entry sends signals
+            entries[0].save()
+        else:
+            entry_model.objects.bulk_create(entries, batch_size=BATCH)

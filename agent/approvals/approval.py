@@ -31,6 +31,7 @@ def ask_for_approval(ctx: CallContext, change: Change) -> NoReturn:
     preview = change.preview()
     ctx.state.stamps = stamp_rows(preview.rows)
     ctx.state.values_digest = _values_digest(preview)
+    ctx.state.all_rows = preview.all_rows and preview.all_rows.as_json()
     ctx.pause(
         "approval", Cards.approval(ctx.tool, preview.question, preview.details, preview.effect)
     )

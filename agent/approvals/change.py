@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Model
 
+from agent.events import DataTable
 from agent.questions import Detail, Effect
 
 
@@ -19,6 +20,8 @@ class Preview:
     effect: Effect | None = None
     # The values that it will write, in no user's language. They too must stay as they are.
     new_values: Any = None
+    # For a download, if `effect` has only the first rows.
+    all_rows: DataTable | None = None
 
 
 class Change(ABC):

@@ -66,7 +66,7 @@ def table_tools(catalog: Catalog, tables: Tables, *, read_only: bool) -> list[Ba
         has_actions = may_write and any(entry.is_lazy for entry in entries)
         return [*_without_schema(reader, may_write, has_actions), _find_in_any(reader)]
     opened = list(tables)
-    if not opened:
+    if not (opened or catalog.local_tables):
         return []
     editors = [] if read_only else [(t.name, t.editor) for t in opened if t.editor]
     schema = "\n".join(map(reader.describe_one, opened))
@@ -148,10 +148,10 @@ class _Tables:
                 lines += [f"  run_action: {actions}"] * bool(actions)
         return "\n".join(lines)
 
-    def change(self, ctx: CallContext, sql: str) -> Any:
+    def change(self, ctx: CallContext, sql: str, skip_failing: bool = False) -> Any:
         from agent.writes.statement import read_change
 
-        return read_change(ctx, self.catalog, self.tables, sql)
+        return read_change(ctx, self.catalog, self.tables, sql, skip_failing=skip_failing)
 
     def run_action(self, ctx: CallContext, table: Name, action: Name, where: str) -> Any:
         from agent.writes.actions import read_action

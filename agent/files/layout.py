@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from agent.files import refusals
 from agent.files.cells import first_odd_cell, read_columns
-from agent.files.sheets import Column, Grid, Line, Sheet
+from agent.files.sheets import LINE, Column, Grid, Line, Sheet
 
 # The header is among this many lines, and a total among as many as FOOT_LINES.
 HEAD_LINES = 50
@@ -134,7 +134,7 @@ def _columns(header: Sequence[str], lines: list[Line]) -> tuple[list[str], list[
 def _new_name(title: str, number: int, taken: dict[str, str]) -> str:
     words = unicodedata.normalize("NFC", title.replace("\0", "")).split()
     name = " ".join(words)[:MAX_NAME_LENGTH].strip() or f"column{number}"
-    while unicodedata.normalize("NFKC", name).casefold() in taken:
+    while unicodedata.normalize("NFKC", name).casefold() in (LINE, *taken):
         name = f"{name}_{number}"
     return name
 

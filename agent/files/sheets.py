@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Kind = Literal["text", "number", "boolean", "date", "datetime"]
+# The name under which a query reads each row's line.
+LINE = "_line"
 # A row's number in a spreadsheet program, and the text of its cells.
 Line = tuple[int, Sequence[str]]
 

@@ -10,6 +10,7 @@ from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Model, Q, QuerySet
 
 from agent import tenancy
+from agent.tables.local import LocalTable
 from agent.tables.secrets import Secrets
 from agent.tables.table import Table
 from agent.tables.tables import Entry, Tables
@@ -32,6 +33,8 @@ class Catalog:
         self.all = Tables(self.entries.values())
         # By name: a table and some of its rows, such as those that the user has ticked.
         self.subsets: dict[str, tuple[Table, Table]] = {}
+        # By name, in lower case: tables that are no model, such as attached files.
+        self.local_tables: dict[str, LocalTable] = {}
         # Kept by `TableView.of`.
         self.views: dict[tuple[int, int], object] = {}
         self._guarded = {model._meta.concrete_model for model in guarded}

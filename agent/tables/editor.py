@@ -1,18 +1,30 @@
 """How one request may change a table's rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from django import forms
+from django.core.exceptions import PermissionDenied
 from django.db.models import Model
+from django.utils.translation import gettext as _
+
+# A row, or None for a new one, and its new values.
+RowValues = tuple[Any, Mapping[str, Any]]
+
+
+class Invalid(Exception):
+    """A form's errors, as pairs of a field's name (or "") and a message."""
+
+    def __init__(self, errors: Iterable[tuple[str, str]]) -> None:
+        self.errors = list(errors)
 
 
 class Editor(ABC):
     """A table's forms and permissions. Its methods run on a tool thread.
 
     Where a method takes `row`, None stands for a new one. Those that check or write raise
-    PermissionDenied, ToolFailed or `filling.Invalid`.
+    PermissionDenied, ToolFailed or Invalid.
     """
 
     can_add = can_change = can_delete = False
@@ -43,6 +55,20 @@ class Editor(ABC):
     @abstractmethod
     def save(self, row: Model | None, values: Mapping[str, Any]) -> "forms.ModelForm[Any]":
         """Validate again and save. Returns the saved form."""
+
+    def validate_all(self, changes: Sequence[RowValues]) -> Iterator[Any]:
+        """For each, the valid form or the Invalid, which is not raised."""
+        for row, values in changes:
+            try:
+                yield self.validate(row, values)
+            except Invalid as invalid:
+                yield Invalid(invalid.errors)  # its traceback would keep the form alive
+            except PermissionDenied:  # among many rows, the model needs to know which
+                yield Invalid([("", _("You do not have permission to do that."))])
+
+    def save_all(self, changes: Iterable[RowValues]) -> Iterator["forms.ModelForm[Any]"]:
+        """Save each, and give its form. A row is taken only once the one before it is saved."""
+        return (self.save(row, values) for row, values in changes)
 
     @abstractmethod
     def check_delete(self, rows: Sequence[Model], cascade: Collection[type[Model]]) -> None:

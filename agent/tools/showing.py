@@ -48,7 +48,7 @@ def data_table(
         total=len(first) + sum(1 for _row in remaining),
         chart=chart,
         links=addresses + [None] * (len(first) - len(addresses)),
-        kinds=[_kind([row[index] for row in first]) for index in range(len(columns))],
+        kinds=[kind_of_cells([row[index] for row in first]) for index in range(len(columns))],
     )
 
 
@@ -71,7 +71,8 @@ def as_cell(value: Any) -> JsonValue:
     return text
 
 
-def _kind(values: list[Any]) -> ColumnKind:
+def kind_of_cells(values: Sequence[Any]) -> ColumnKind:
+    """The kind that all of a column's values have."""
     filled = [value for value in values if value is not None]
     fitting = (kind for types, kind in KINDS.items() if all(isinstance(v, types) for v in filled))
     return next(fitting, "text") if filled else "text"

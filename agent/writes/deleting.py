@@ -19,7 +19,8 @@ from agent.approvals.signals import listening
 from agent.approvals.stamps import restamp
 from agent.approvals.transactions import all_or_nothing
 from agent.questions import Detail, Effect
-from agent.writes.filling import Invalid, error_text
+from agent.tables.editor import Invalid
+from agent.writes.filling import error_text
 from agent.writes.target import MAX_ROWS, TableChange, Target
 
 MAX_NAMED = 5

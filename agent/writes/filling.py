@@ -1,6 +1,6 @@
 """Fills in a ModelForm as a person would who touches only some of its fields."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -12,14 +12,9 @@ from django.forms.models import model_to_dict
 from django.http import QueryDict
 from django.utils.html import strip_tags
 
+from agent.tables.editor import Invalid
 from agent.tables.field_kinds import source_fields
-
-
-class Invalid(Exception):
-    """A form's errors, as pairs of a field's name (or "") and a message."""
-
-    def __init__(self, errors: Iterable[tuple[str, str]]) -> None:
-        self.errors = list(errors)
+from agent.writes.batches import join_batch
 
 
 def error_text(name: str, message: str) -> str:
@@ -87,6 +82,7 @@ def fill(
             _give(field, None)
         elif name not in leave:
             _keep(form, name, field)
+    join_batch(form)
 
 
 def _give(field: Any, value: Any) -> None:

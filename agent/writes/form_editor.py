@@ -11,9 +11,8 @@ from django.db.models import Model
 from django.http import HttpRequest
 from pydantic_ai import ToolFailed
 
-from agent.tables.editor import Editor
+from agent.tables.editor import Editor, Invalid
 from agent.writes.filling import (
-    Invalid,
     errors_of,
     fill,
     posted_data,
@@ -79,6 +78,7 @@ class FormEditor(Editor):
     def __init__(self, hooks: WriteHooks, request: HttpRequest, database: str) -> None:
         super().__init__()
         self._hooks, self._request, self._database = hooks, request, database
+        self._form_classes: dict[tuple[str, ...], Any] = {}
         self._editable = list(hooks.get_editable(request))
         self.can_add = bool(self._editable) and hooks.has_add_permission(request)
         self.can_change = bool(self._editable) and hooks.has_change_permission(request)
@@ -129,7 +129,9 @@ class FormEditor(Editor):
         instance = hooks.get_new_row(request) if row is None else copy(row)
         instance._state.db = instance._state.db or self._database
         options |= hooks.get_form_kwargs(request)
-        form = hooks.get_form_class(request, fields)(instance=instance, **options)
+        if (names := tuple(fields)) not in self._form_classes:
+            self._form_classes[names] = hooks.get_form_class(request, fields)
+        form = self._form_classes[names](instance=instance, **options)
         read_choices_where_written(form)
         return form  # type: ignore[no-any-return]
 

@@ -1,18 +1,22 @@
 """A relation's new value, found by its name among the rows that the user may choose."""
 
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Manager, QuerySet
+from django.db.models import Manager, Model, QuerySet
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
 from agent.questions import MAX_CANDIDATES, Candidate
+from agent.tables.editor import RowValues
 from agent.tables.names.ids import by_key, by_stated_id
 from agent.tables.names.lookup import distinct_labels, find_row, keys_meant
+from agent.tables.names.paths import load_rows, with_relatives
 from agent.tables.table import Table
 from agent.tables.text import fold, nearest
+from agent.writes.name_lists import keys_by_id, keys_by_name
 from agent.writes.target import Target
 
 MAX_LABELS_COMPARED = 5000
@@ -34,6 +38,29 @@ class Relation:
         if asked not in self._found:
             self._found[asked] = self._find(*asked)
         return self._found[asked]
+
+    def find_each(self, texts: Collection[str], *, are_keys: bool) -> dict[str, list[Any]]:
+        """For each name or key, all the rows that it fits. Nobody is asked."""
+        table, rows = self._table, self._offered(texts, are_keys)
+        if are_keys:
+            keys = keys_by_id(rows, texts)
+        else:
+            label = table.label if table else self._choice_label
+            keys = keys_by_name(rows, texts, table.search if table else (), label)
+        # Two are enough to tell that a name fits several.
+        wanted = {key for own in keys.values() for key in own[:2]}
+        stored = self._choices.model._base_manager.using(self._choices.db).filter(pk__in=wanted)
+        found = {row.pk: row for row in with_relatives(stored)}
+        return {text: [found[key] for key in own if key in found] for text, own in keys.items()}
+
+    def prepare_labels(self, changes: Sequence[RowValues]) -> None:
+        """Read at once the labels of the old and new values that a card for `changes` shows."""
+        values = []
+        for row, given in changes:
+            if self.name in given:
+                new = given[self.name]
+                values += new if isinstance(new, list) else [new, getattr(row, self.name, None)]
+        self._read_labels(value for value in values if isinstance(value, Model))
 
     def stored(self, row: Any) -> list[Any]:
         """The rows that a many-to-many field of `row` holds now."""
@@ -60,28 +87,37 @@ class Relation:
         return self._target.editor.lists_choices(self._field, is_guarded=is_guarded)
 
     def _label(self, related: Any) -> str | None:
-        if related.pk not in self._labels:
-            table, label = self._table, None
-            if table and (rows := list(table.rows.filter(pk=related.pk))):
-                label = distinct_labels(self._target.catalog, table, rows)[0]
-            elif not table and (self._is_open or self.name in self._target.table.label_only):
-                usual = related._meta.default_manager.using(self._choices.db)
-                if usual.filter(pk=related.pk).exists():
-                    label = self._target.catalog.label(related)
-            self._labels[related.pk] = label
+        self._read_labels([related])
         return self._labels[related.pk]
 
-    def _find(self, text: str, is_key: bool) -> Any:
-        target, table, rows = self._target, self._table, self._choices
+    def _read_labels(self, rows: Iterable[Any]) -> None:
+        new = {row.pk: row for row in rows if row.pk not in self._labels}
+        self._labels |= dict.fromkeys(new)
+        catalog, table = self._target.catalog, self._table
+        if new and table:
+            if visible := load_rows(catalog, table, list(new)):
+                labels = distinct_labels(catalog, table, visible)
+                self._labels |= {row.pk: name for row, name in zip(visible, labels, strict=True)}
+        elif new and (self._is_open or self.name in self._target.table.label_only):
+            usual = self._choices.model._meta.default_manager.using(self._choices.db)
+            keys = usual.filter(pk__in=list(new)).values_list("pk", flat=True)
+            self._labels |= {key: catalog.label(new[key]) for key in keys}
+
+    def _offered(self, texts: Iterable[str], are_keys: bool) -> "QuerySet[Any]":
+        """The rows that these texts may stand for. Raises ToolFailed if the user may not know."""
+        table, rows = self._table, self._choices
         if table:
             # A form may offer no choices until it has seen the other values.
             offered = rows.using(None).order_by().values("pk")
-            rows = table.rows.filter(pk__in=offered) if rows.exists() else table.rows
-        elif not self._is_open and self.name in target.table.label_only:
-            if not (is_key or by_stated_id(rows, text)):
-                raise ToolFailed(f"This user may not read the choices of {self.name}. Give an id.")
-        elif not self._is_open:
+            return table.rows.filter(pk__in=offered) if rows.exists() else table.rows
+        if not self._is_open and self.name not in self._target.table.label_only:
             raise ToolFailed(f"This user may not read the choices of {self.name}, so not set it.")
+        if not (self._is_open or are_keys or all(by_stated_id(rows, text) for text in texts)):
+            raise ToolFailed(f"This user may not read the choices of {self.name}. Give an id.")
+        return rows
+
+    def _find(self, text: str, is_key: bool) -> Any:
+        target, table, rows = self._target, self._table, self._offered([text], is_key)
         if is_key:
             key = self._only(by_key(rows, text), f"id {text}")
             if table and (meant := keys_meant(target.ctx, target.catalog, table, key, among=rows)):

@@ -2,12 +2,12 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, time
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
@@ -15,11 +15,12 @@ from pydantic_ai import ToolFailed
 
 from agent.approvals.change import Preview
 from agent.questions import Effect, FieldChange, RowChange
+from agent.tables.editor import Invalid
+from agent.writes.checking import Progress, validated
 from agent.writes.differences import comparable, differences
-from agent.writes.filling import Invalid, error_text
-from agent.writes.relations import Relation
-from agent.writes.target import TableChange, Target
-from agent.writes.uniqueness import check_among, check_whole_row
+from agent.writes.filling import error_text
+from agent.writes.target import MAX_REPORTED_ROWS, TableChange, Target
+from agent.writes.uniqueness import TakenValues
 from agent.writes.values import Assignments, Values
 
 logger = logging.getLogger(__name__)
@@ -27,12 +28,14 @@ logger = logging.getLogger(__name__)
 MAX_ERRORS = 8
 MAX_REPORTED_LENGTH = 200
 ADVICE = "Ask the user for whatever is missing or wrong; never make up a value."
+Errors = list[tuple[str, str]]
 
 
 @dataclass
 class Draft:
-    """One row's valid change. `row` is None for a new one."""
+    """One row's valid change. `row` is None for a new one, and `place` counts all given rows."""
 
+    place: int
     row: Any
     values: dict[str, Any]
     fields: list[FieldChange]
@@ -42,82 +45,100 @@ class Saving(TableChange):
     """What adding and changing rows have in common."""
 
     verb: str
+    _reader: Values
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         self._drafts: list[Draft] = []
-        self._relations: Mapping[str, Relation] = {}
 
     def apply(self) -> Any:
         """Save the rows one by one, so that each form sees what the earlier ones left."""
-        target, done = self._target, []
-        for number, draft in enumerate(self._drafts, 1):
-            row = None if draft.row is None else target.load([draft.row.pk])[0]
-            try:
-                form = target.editor.save(row, draft.values)
-            except Invalid as invalid:
-                where = self._name(row, number)
-                raise _refusal({error: [where] for error in invalid.errors}) from None
-            except IntegrityError:
-                logger.warning("The database refused an approved change", exc_info=True)
-                raise ToolFailed(
-                    f"Nothing was changed: the database refused {self._name(row, number)}, "
-                    "because a value is missing, taken or not allowed."
-                ) from None
-            saved = form.instance
-            if len(self._drafts) == 1:
-                target.ctx.named_rows.append(saved)
-            stored = differences(target.table, self._relations, None, form, draft.values)
-            # A form's save() may use up a value that is no column.
-            known = [name for name in draft.values if name in form.cleaned_data]
-            values = {name: stored[name].new[:MAX_REPORTED_LENGTH] for name in known}
-            done.append(target.mention(saved) | {"set": values})
-        return target.report(self.verb, done)
+        target, drafts, done = self._target, self._drafts, []
+        progress = Progress(target.ctx, _("Saved %(done)d of %(total)d rows..."), len(drafts))
+        rows = (None if draft.row is None else target.load([draft.row.pk])[0] for draft in drafts)
+        changes = zip(rows, (draft.values for draft in drafts), strict=True)
+        with closing(progress.counting(target.editor.save_all(changes))) as saved:
+            for draft in drafts:
+                form = self._next_saved(saved, draft)
+                if len(done) < MAX_REPORTED_ROWS:
+                    done.append(self._mention(form, draft))
+        if len(drafts) == 1:
+            target.ctx.named_rows.append(form.instance)
+        return target.report(self.verb, done) | {self.verb: len(drafts)}
+
+    def _next_saved(self, saved: Iterator[Any], draft: Draft) -> Any:
+        try:
+            return next(saved)
+        except Invalid as invalid:
+            where = self._name(draft.row, draft.place)
+            raise _refusal({error: [where] for error in invalid.errors}) from None
+        except IntegrityError:
+            logger.warning("The database refused an approved change", exc_info=True)
+            raise ToolFailed(
+                f"Nothing was changed: the database refused {self._name(draft.row, draft.place)}, "
+                "because a value is missing, taken or not allowed."
+            ) from None
+
+    def _mention(self, form: Any, draft: Draft) -> dict[str, Any]:
+        stored = differences(self._target.table, self._reader.relations, None, form, draft.values)
+        # A form's save() may use up a value that is no column.
+        known = [name for name in draft.values if name in form.cleaned_data]
+        values = {name: stored[name].new[:MAX_REPORTED_LENGTH] for name in known}
+        return self._target.mention(form.instance) | {"set": values}
 
     def _validate(self, reader: Values, rows: Sequence[Any], given: list[dict[str, Any]]) -> None:
-        """Make the drafts, of those rows in which something changes."""
-        target, valid, self._drafts = self._target, [], []
-        self._relations = reader.relations
-        # Saving validates anyway, and the rows are locked meanwhile. Only our history needs more.
-        is_settled = target.ctx.state.approved and not self.needs_admin_history
-        errors: dict[tuple[str, str], list[str]] = defaultdict(list)
+        """Make the drafts, or refuse them all."""
         for number, (row, values) in enumerate(zip(rows, given, strict=True), 1):
-            self._pin_times(str(number if row is None else row.pk), values)
-            if is_settled:
-                self._drafts.append(Draft(row, values, []))
-                continue
-            try:
-                form = self._valid_form(row, values)
-                check_whole_row(form)
-            except Invalid as invalid:
-                where = [self._name(row, number)] if len(rows) > 1 else []
-                for error in invalid.errors:
-                    errors[error] += where
-                continue
-            valid.append(form)
-            changed = differences(target.table, self._relations, row, form, values)
-            if changed or row is None:
-                self._drafts.append(Draft(row, values, list(changed.values())))
+            for name, value in values.items():
+                if isinstance(value, date | time):
+                    key = f"{number if row is None else row.pk}:{name}"
+                    values[name] = self._target.pinned(key, value)
+        errors: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for at, own in self._make_drafts(reader, list(zip(rows, given, strict=True))).items():
+            for error in own:
+                errors[error] += [self._name(rows[at], at)] if len(rows) > 1 else []
         if errors:
             raise _refusal(errors)
-        if len(valid) > 1:
-            check_among(valid)
 
-    def _valid_form(self, row: Any, values: dict[str, Any]) -> Any:
-        try:
-            return self._target.editor.validate(row, values)
-        except PermissionDenied:  # among many rows, the model needs to know which
-            raise Invalid([("", _("You do not have permission to do that."))]) from None
+    def _make_drafts(
+        self, reader: Values, changes: Sequence[tuple[Any, dict[str, Any]]]
+    ) -> dict[int, Errors]:
+        """Draft the rows in which something changes. Returns the errors of others, by place."""
+        target, errors, taken = self._target, {}, TakenValues()
+        self._reader, self._drafts = reader, []
+        if self._is_settled():
+            self._drafts = [Draft(at, *change, []) for at, change in enumerate(changes)]
+            return {}
+        for relation in reader.relations.values():
+            relation.prepare_labels(changes)
+        for at, form in enumerate(validated(target, changes)):
+            row, values = changes[at]
+            if not isinstance(form, Invalid) and (clash := taken.claim(form, at)):
+                form = self._clash(*clash)
+            if isinstance(form, Invalid):
+                errors[at] = form.errors
+                continue
+            changed = {}
+            if self._is_described(len(self._drafts)):
+                changed = differences(target.table, reader.relations, row, form, values)
+            if changed or row is None:
+                self._drafts.append(Draft(at, row, values, list(changed.values())))
+        return errors
 
-    def _pin_times(self, key: str, values: dict[str, Any]) -> None:
-        """After the click, now() is still the time that the card showed."""
-        state = self._target.ctx.state
-        for name, value in values.items():
-            if isinstance(value, date | time) and state.approved:
-                pinned = state.arguments.get(f"{key}:{name}", value.isoformat())
-                values[name] = type(value).fromisoformat(pinned)
-            elif isinstance(value, date | time):
-                state.arguments[f"{key}:{name}"] = value.isoformat()
+    def _is_settled(self) -> bool:
+        """Saving validates anyway, with the rows locked. Only our history needs more."""
+        return bool(self._target.ctx.state.approved) and not self.needs_admin_history
+
+    def _is_described(self, number: int) -> bool:
+        """Whether the card needs the fields of the draft with this number."""
+        return True
+
+    def _clash(self, names: Sequence[str], earlier: int) -> Invalid:
+        """For a row that would get the same unique value as the one at `earlier`."""
+        raise ToolFailed(
+            f"Nothing was changed: several rows would get the same {' and '.join(names)}"
+            ", which must be unique. Give each row its own value."
+        )
 
     def _preview(self, action: Any, question: str, shown: list[RowChange]) -> Preview:
         for row, draft in zip(shown, self._drafts, strict=True):
@@ -132,9 +153,9 @@ class Saving(TableChange):
             ],
         )
 
-    def _name(self, row: Any, number: int) -> str:
+    def _name(self, row: Any, at: int) -> str:
         if row is None:
-            return f"new row {number}"
+            return f"new row {at + 1}"
         return f"{self._target.table.label(row)} (id {row.pk})"
 
 

@@ -14,13 +14,21 @@ from agent.tables.query.resolve.paths import find_table, path_of
 from agent.tables.table import Table
 from agent.tools.call_context import CallContext
 from agent.writes.deleting import Delete
+from agent.writes.importing import ImportedRows, ImportedValues
 from agent.writes.saving import Insert, Update
 from agent.writes.target import MAX_ROWS, Target
 
 INSERT_EXAMPLE = "Write INSERT INTO t (a, b) VALUES (1, 'x')."
 
 
-def read_change(ctx: CallContext, catalog: Catalog, tables: Sequence[Table], sql: str) -> Change:
+def read_change(
+    ctx: CallContext,
+    catalog: Catalog,
+    tables: Sequence[Table],
+    sql: str,
+    *,
+    skip_failing: bool = False,
+) -> Change:
     """The change that `sql` describes. The text itself is never run. Raises ToolFailed."""
     syntax = parse(sql)
     if not isinstance(syntax, exp.Insert | exp.Update | exp.Delete):
@@ -28,6 +36,8 @@ def read_change(ctx: CallContext, catalog: Catalog, tables: Sequence[Table], sql
     source = syntax.this.this if isinstance(syntax.this, exp.Schema) else syntax.this
     if not source:
         raise ToolFailed("Name the table, as in DELETE FROM t WHERE id = 1.")
+    if table_name(source).lower() in catalog.local_tables:
+        raise ToolFailed("An attached file cannot be changed. Tell the user so.")
     table = find_table(tables, table_name(source))
     editor, verb = table.editor, syntax.key.upper()
     if not editor or verb not in editor.verbs():
@@ -38,6 +48,10 @@ def read_change(ctx: CallContext, catalog: Catalog, tables: Sequence[Table], sql
     target = Target(
         ctx, catalog, tables, table.for_writing(), editor, where and where.this, source.alias
     )
+    if isinstance(syntax, exp.Insert) and isinstance(syntax.expression, exp.Query):
+        return _import_rows(target, syntax, skip_failing)
+    if isinstance(syntax, exp.Update) and syntax.args.get("from_"):
+        return _import_values(target, syntax, skip_failing)
     if isinstance(syntax, exp.Insert):
         return _insert(target, syntax)
     if isinstance(syntax, exp.Update):
@@ -62,12 +76,38 @@ def _insert(target: Target, syntax: Any) -> Insert:
 
 def _update(target: Target, syntax: Any) -> Update:
     check_parts(syntax, "this", "expressions", "where", "returning")
+    return Update(target, _assignments(target, syntax))
+
+
+def _import_rows(target: Target, syntax: Any, skip_failing: bool) -> ImportedRows:
+    check_parts(syntax, "this", "expression", "returning")
+    if not isinstance(syntax.this, exp.Schema):
+        raise ToolFailed('Name the columns: INSERT INTO t (a, b) SELECT "x", "y" FROM file1.')
+    names = [_column(target, name) for name in syntax.this.expressions]
+    return ImportedRows(target, syntax.expression.unnest(), names, skip_failing=skip_failing)
+
+
+def _import_values(target: Target, syntax: Any, skip_failing: bool) -> ImportedValues:
+    """UPDATE t SET a = x FROM f WHERE c changes the rows of SELECT t.id, x FROM t, f WHERE c."""
+    check_parts(syntax, "this", "expressions", "from_", "where", "returning")
+    if not target.where:
+        raise ToolFailed('Say how the rows match, as in WHERE t.code = f."code".')
+    names, values = zip(*_assignments(target, syntax), strict=True)
+    key = exp.column("id", table=syntax.this.alias_or_name)
+    source = syntax.args["from_"].this.copy()
+    joins = source.args.pop("joins", None) or []
+    select = exp.select(key, *values).from_(source).where(target.where)
+    select.set("joins", [*joins, exp.Join(this=syntax.this.copy())])
+    return ImportedValues(target, select, names, skip_failing=skip_failing)
+
+
+def _assignments(target: Target, syntax: Any) -> list[tuple[str, Any]]:
     if not syntax.expressions:
         raise ToolFailed("Say what to change, as in UPDATE t SET a = 1 WHERE id = 2.")
     for part in syntax.expressions:
         if not isinstance(part, exp.EQ):
             refuse(part, "Write SET a = 1, b = 2, with brackets around a condition.")
-    return Update(target, [(_column(target, p.this), p.expression) for p in syntax.expressions])
+    return [(_column(target, part.this), part.expression) for part in syntax.expressions]
 
 
 def _column(target: Target, node: Any) -> str:

@@ -89,6 +89,14 @@ class Target:
             **more,
         }
 
+    def pinned(self, key: str, moment: Any) -> Any:
+        """After the click, now() is still the date or time that the card showed."""
+        state = self.ctx.state
+        if state.approved:
+            return type(moment).fromisoformat(state.arguments.get(key, moment.isoformat()))
+        state.arguments[key] = moment.isoformat()
+        return moment
+
     def mention(self, row: Any) -> dict[str, Any]:
         """A row in a `report`."""
         return {"id": str(row.pk), "label": self.table.label(row)}

@@ -1,14 +1,15 @@
 """The clashes that a form does not see: with fields outside it, and between changed rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
-from django.db.models import UniqueConstraint
-from pydantic_ai import ToolFailed
+from django.db.models import CheckConstraint, Model, Q, UniqueConstraint
 
-from agent.writes.filling import Invalid
+from agent.tables.editor import Invalid
+
+VALIDATORS = ("validate_unique", "validate_constraints")
 
 
 def check_whole_row(form: "forms.ModelForm[Any]") -> None:
@@ -33,20 +34,84 @@ def check_whole_row(form: "forms.ModelForm[Any]") -> None:
         ) from None
 
 
-def check_among(valid: "Sequence[forms.ModelForm[Any]]") -> None:
-    """Refuse rows that are each valid, but would get the same unique value."""
-    options = valid[0].instance._meta
-    rules = [UniqueConstraint(fields=[f.name], name="one") for f in options.fields if f.unique]
-    for owner in (options, *(parent._meta for parent in options.get_parent_list())):
-        rules += [UniqueConstraint(fields=names, name="some") for names in owner.unique_together]
-        rules += [c for c in owner.constraints if isinstance(c, UniqueConstraint) and c.fields]
-    for rule in rules:
-        taken = [key for form in valid if (key := _unique_value(form, rule))]
-        if len(set(taken)) < len(taken):
-            raise ToolFailed(
-                f"Nothing was changed: several rows would get the same {' and '.join(rule.fields)}"
-                ", which must be unique. Give each row its own value."
-            )
+def may_break_rules(valid: Sequence[tuple[Any, Any]]) -> bool:
+    """Whether `check_whole_row` could refuse any of these stored rows (or None) and their forms.
+
+    It takes a query for each unique rule, however many rows there are.
+    """
+    model = type(valid[0][1].instance)
+    is_own = any(getattr(model, name) is not getattr(Model, name) for name in VALIDATORS)
+    by_date = ("unique_for_date", "unique_for_month", "unique_for_year")
+    if is_own or any(getattr(field, rule) for field in model._meta.fields for rule in by_date):
+        return True
+    for owner, rule in _rules(model):
+        names = _names_in(rule)
+        if names is None or any(owner._meta.get_field(name).generated for name in names):
+            return True
+        columns = [owner._meta.get_field(name).attname for name in names]
+        changed = [
+            form.instance
+            for row, form in valid
+            if row is None or any(getattr(row, c) != getattr(form.instance, c) for c in columns)
+        ]
+        if changed and (not _is_plain(rule) or _is_taken(owner, columns, changed)):
+            return True
+    return False
+
+
+class TakenValues:
+    """The unique values that the rows of one change have claimed so far."""
+
+    def __init__(self) -> None:
+        self._places: dict[tuple[int, str], int] = {}
+        self._rules: list[Any] | None = None
+
+    def claim(self, form: Any, place: int) -> tuple[Sequence[str], int] | None:
+        """Claim a valid form's. If one is taken, returns its fields and the place that has it."""
+        if self._rules is None:
+            rules = (rule for _owner, rule in _rules(type(form.instance)))
+            self._rules = [r for r in rules if isinstance(r, UniqueConstraint) and r.fields]
+        for number, rule in enumerate(self._rules):
+            value = _unique_value(form, rule)
+            if value and (earlier := self._places.setdefault((number, value), place)) != place:
+                return rule.fields, earlier
+        return None
+
+
+def _rules(model: Any) -> Iterator[tuple[Any, Any]]:
+    """Each constraint, `unique` and `unique_together`, with the model whose table has it."""
+    concrete = model._meta.concrete_model
+    for owner in (concrete, *concrete._meta.get_parent_list()):
+        options = owner._meta
+        singles = [[field.name] for field in options.local_concrete_fields if field.unique]
+        keys = getattr(options.pk, "field_names", None)  # a composite one
+        for names in (*singles, *options.unique_together, *filter(None, [keys])):
+            yield owner, UniqueConstraint(fields=names, name="some")
+        yield from ((owner, constraint) for constraint in options.constraints)
+
+
+def _is_plain(rule: Any) -> bool:
+    """Whether only rows with equal, filled fields can clash under it."""
+    is_unique = type(rule) is UniqueConstraint and bool(rule.fields)
+    return is_unique and rule.nulls_distinct is not False and not rule.condition
+
+
+def _names_in(rule: Any) -> set[str] | None:
+    """The fields on which a rule depends, if that can be told."""
+    condition = getattr(rule, "condition", None)
+    if type(rule) is CheckConstraint or (type(rule) is UniqueConstraint and rule.fields):
+        mentioned = Q(condition).referenced_base_fields if condition else set()
+        names = {*getattr(rule, "fields", ()), *mentioned}
+        return None if "pk" in names else names
+    return None
+
+
+def _is_taken(owner: Any, columns: list[str], rows: list[Any]) -> bool:
+    """Whether a stored row has, in each of the columns, a value that one of `rows` has."""
+    wanted = {f"{column}__in": [getattr(row, column) for row in rows] for column in columns}
+    if any(hasattr(value, "resolve_expression") for values in wanted.values() for value in values):
+        return True
+    return bool(owner._base_manager.using(rows[0]._state.db).filter(**wanted).exists())
 
 
 def _reads_null_as_text(row: Any, field: Any) -> bool:

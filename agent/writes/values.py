@@ -35,7 +35,7 @@ class Values:
     """Reads assignments for the fields of one form. May pause the call to ask about a name."""
 
     def __init__(self, target: Target, fields: Mapping[str, forms.Field]) -> None:
-        self._target, self._fields = target, fields
+        self._target, self.fields = target, fields
         self.relations = {
             name: Relation(target, name, field)
             for name, field in fields.items()
@@ -55,10 +55,10 @@ class Values:
         """For each row, its new values by their fields' names. A new row is None."""
         given: dict[str, tuple[Any, bool]] = {}
         for written, node in assignments:
-            name = self._field_name(written)
+            name = self.field_name(written)
             if name in given:
                 raise ToolFailed(f"{name} is given twice.")
-            given[name] = unwrap(node), _is_key(written, name)
+            given[name] = unwrap(node), is_key_name(written, name)
         for unit in given.keys() & self._amounts.keys():
             name = self._amounts[unit]
             amount = given[name][0] if name in given else exp.column(name)
@@ -71,18 +71,26 @@ class Values:
                 columns[name] = self._column(name, node, rows, is_key=is_key)
         return [{name: columns[name][index] for name in given} for index in range(len(rows))]
 
-    def _field_name(self, written: str) -> str:
+    def is_compound(self, name: str) -> bool:
+        """Whether a field takes a list, a range, or an amount with its currency."""
+        if (field := self.fields.get(name)) is None:  # the currency itself
+            return True
+        is_tags = name not in self.relations and compound.is_tags(field, self._stored.get(name))
+        return is_tags or compound.is_array(field) or compound.has_parts(field)
+
+    def field_name(self, written: str) -> str:
+        """The form's name for a column. Raises ToolFailed if it cannot be set."""
         spellings = (
-            {name: name for name in self._fields},
-            {fold(name): name for name in self._fields},
+            {name: name for name in self.fields},
+            {fold(name): name for name in self.fields},
             {fold(f"{name}_id"): name for name in self.relations},
-            {fold(str(field.label)): name for name, field in self._fields.items() if field.label},
+            {fold(str(field.label)): name for name, field in self.fields.items() if field.label},
             {fold(unit): unit for unit in self._amounts},
             # A form may have a field for each language in place of the translated one.
             {
                 fold(name): source.name
                 for name, field in self._stored.items()
-                if (source := source_fields(field)[0]).name in self._fields
+                if (source := source_fields(field)[0]).name in self.fields
             },
         )
         for names in spellings:
@@ -90,11 +98,11 @@ class Values:
                 return name
         raise ToolFailed(
             f"{written[:80]} of {self._target.table.name} cannot be set. "
-            f"These can: {', '.join(self._fields) or 'none'}."
+            f"These can: {', '.join(self.fields) or 'none'}."
         )
 
     def _column(self, name: str, node: Any, rows: Sequence[Any], *, is_key: bool) -> list[Any]:
-        field, relation = self._fields[name], self.relations.get(name)
+        field, relation = self.fields[name], self.relations.get(name)
         if relation and isinstance(field, forms.ModelMultipleChoiceField):
             return self._several(relation, node, rows)
         if compound.is_tags(field, self._stored.get(name)):
@@ -107,7 +115,7 @@ class Values:
         if relation:
             is_key = is_key or (isinstance(node, exp.Subquery) and _selects_id(node))
             return [None if v in (None, "") else relation.find(v, is_key=is_key) for v in values]
-        return [_for_field(name, field, value, may_round=_is_computed(node)) for value in values]
+        return [for_field(name, field, value, may_round=_is_computed(node)) for value in values]
 
     def _several(self, relation: Relation, node: Any, rows: Sequence[Any]) -> list[list[Any]]:
         """`('a', 'b')` replaces the related rows; `tags + 'a'` and `tags - 'a'` edit them."""
@@ -129,7 +137,7 @@ class Values:
 
     def _tags(self, name: str, node: Any, rows: Sequence[Any]) -> list[str]:
         """As for other related rows, but a tag need not exist yet."""
-        field = self._fields[name]
+        field = self.fields[name]
         is_relative, steps = _steps(name, node)
         named = [(removes, [str(t).strip() for t in self._items(n) if t]) for removes, n in steps]
         column = []
@@ -148,7 +156,7 @@ class Values:
         is_relative, steps = _steps(name, node)
         if is_relative and name not in self._target.table.fields:
             raise ToolFailed(f"This user may not read {name}. Give all its items.")
-        named = [(gone, _for_field(name, self._fields[name], self._items(n))) for gone, n in steps]
+        named = [(gone, for_field(name, self.fields[name], self._items(n))) for gone, n in steps]
         column = []
         for row in rows:
             kept = list(getattr(row, name, None) or ()) if is_relative else []
@@ -169,7 +177,7 @@ class Values:
 
     def _parts(self, name: str, node: Any, rows: Sequence[Any]) -> list[list[Any]]:
         """For each row, what goes into the inputs of a range, or of an amount and its currency."""
-        field: Any = self._fields[name]
+        field: Any = self.fields[name]
         is_range, bounds = compound.is_range(field), "[)"
         node = unwrap(node.this) if is_range and isinstance(node, exp.Cast) else node
         written = node.expressions if _is_list(node) else []
@@ -190,7 +198,7 @@ class Values:
             elif not written:
                 parts = compound.split_amount(name, field, given[0], self._shown_parts(name, row))
             parts = [
-                _for_field(name, part, value, may_round=may_round)
+                for_field(name, part, value, may_round=may_round)
                 for part, value in zip(field.fields, parts, strict=True)
             ]
             column.append(
@@ -200,7 +208,7 @@ class Values:
 
     def _shown_parts(self, name: str, row: Any) -> list[Any]:
         """What the inputs of a field hold when the row's form opens."""
-        field: Any = self._fields[name]
+        field: Any = self.fields[name]
         parts = list(field.widget.decompress(getattr(row, name, None)))
         unit = name in self._stored and unit_field(self._stored[name])
         if unit and (currency := getattr(row, unit.name, None)):  # it has one even with no amount
@@ -253,7 +261,8 @@ def _is_computed(node: Any) -> bool:
     return not isinstance(node.this if isinstance(node, exp.Neg) else node, exp.Literal)
 
 
-def _is_key(written: str, name: str) -> bool:
+def is_key_name(written: str, name: str) -> bool:
+    """Whether a relation is written as `customer_id`."""
     return written.lower() == f"{name.lower()}_id"
 
 
@@ -261,12 +270,13 @@ def _selects_id(node: Any) -> bool:
     return any(column.name.lower() in ("id", "pk") for column in node.selects)
 
 
-def _for_field(name: str, field: Any, value: Any, *, may_round: bool = False) -> Any:
+def for_field(name: str, field: Any, value: Any, *, may_round: bool = False) -> Any:
+    """A single value as a form's field takes it. Raises ToolFailed."""
     if value is None or value == "":
         return None
     if compound.is_array(field):
         items = value if isinstance(value, list) else [value]
-        return [_for_field(name, field.base_field, item) for item in items]
+        return [for_field(name, field.base_field, item) for item in items]
     if isinstance(field, forms.MultipleChoiceField):
         return [_choice(name, field, part) for part in str(value).split(",")]
     if isinstance(field, forms.ChoiceField):

@@ -16,10 +16,15 @@ MAX_LABELLED = 200
 _STATED_ID = re.compile(r"(?i)\s*id\s*[:：#\s]\s*(.+?)\s*|.*[(·] ?ID:? ([^()]+)\)\s*")
 
 
+def stated_id(text: str) -> str | None:
+    """The id in a text that says outright that it is one."""
+    stated = _STATED_ID.fullmatch(text)
+    return stated[1] or stated[2] if stated else None
+
+
 def by_stated_id(rows: "QuerySet[Any]", text: str) -> list[Any]:
     """The key of the row, if `text` says outright that it is an id."""
-    stated = _STATED_ID.fullmatch(text)
-    return by_key(rows, stated[1] or stated[2]) if stated else []
+    return by_key(rows, stated) if (stated := stated_id(text)) else []
 
 
 def by_key(rows: "QuerySet[Any]", text: str) -> list[Any]:

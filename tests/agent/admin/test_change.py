@@ -147,7 +147,7 @@ def test_a_change_is_in_the_admins_history(desk):
         ("INSERT INTO book (title) VALUES ('A')", "writer: This field is required."),
         ("INSERT INTO book (title, price) VALUES ('A')", "one value for each column"),
         ("INSERT INTO book (title) VALUES (title)", "single quotes"),
-        ("INSERT INTO book (title) SELECT name FROM writer", "VALUES"),
+        ("INSERT INTO book (title) SELECT name FROM writer", "line 1: writer"),
         ("INSERT INTO book (title) VALUES ('A') ON CONFLICT DO NOTHING", "CONFLICT"),
         ("UPDATE book SET price = 0 WHERE title = 'Dunes'", "A published book needs a price."),
         ("UPDATE book SET price = 1.005", "no more than 2 decimal places"),

@@ -1,0 +1,97 @@
+"""A file in a conversation: what is known of it without reading it again, and the way to do so."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from pathlib import PureWindowsPath
+
+from agent.files.reader import read_file
+from agent.files.sheets import Column, Kind, Sheet
+from agent.record import Record, storable
+
+MAX_FILES = 20
+MAX_NAME_LENGTH = 120
+SAMPLE_ROWS = 3
+MAX_SAMPLE_LENGTH = 200
+
+
+class ColumnSummary(Record):
+    """A column's header and kind. Its numbers have at most `places` decimal places."""
+
+    name: str
+    kind: Kind
+    places: int = 0
+    sample: list[str | None]
+
+
+class SheetSummary(Record):
+    """A sheet, with the number of its rows."""
+
+    name: str
+    rows: int
+    columns: list[ColumnSummary]
+    notes: list[str]
+
+
+@dataclass
+class AttachedFile:
+    """Its sheets are the tables from `file{first_number}` on.
+
+    `styles` holds the user's choices of how to read dates and numbers, and `save_styles` keeps
+    them for later turns.
+    """
+
+    name: str
+    summaries: list[SheetSummary]
+    first_number: int
+    load: Callable[[], bytes]
+    styles: dict[str, str] = field(default_factory=dict)
+    save_styles: Callable[[dict[str, str]], object] = lambda styles: None
+
+    @property
+    def table_names(self) -> list[str]:
+        """One for each sheet."""
+        return [f"file{self.first_number + at}" for at in range(len(self.summaries))]
+
+    @cached_property
+    def sheets(self) -> list[Sheet]:
+        """Read when a query first needs a value."""
+        return read_file(self.load(), self.name)
+
+
+def clean_name(name: str) -> str:
+    """A file's name without folders or control characters, and with its suffix if it is cut."""
+    printable = "".join(c if c.isprintable() else " " for c in storable(name))
+    name = PureWindowsPath(printable).name.strip()
+    return name if len(name) <= MAX_NAME_LENGTH else f"{name[: MAX_NAME_LENGTH - 11]}…{name[-10:]}"
+
+
+def summarize(data: bytes, name: str) -> list[SheetSummary]:
+    """Read a file, and keep only its outline. Raises UnreadableFile."""
+    return [
+        SheetSummary(
+            name=storable(sheet.name),
+            rows=len(sheet.lines),
+            columns=list(map(_summary, sheet.columns)),
+            notes=sheet.notes,
+        )
+        for sheet in read_file(data, name)
+    ]
+
+
+def _summary(column: Column) -> ColumnSummary:
+    readings = list(column.readings.values()) or [column]
+    kind, first = readings[0].kind, column.values[:SAMPLE_ROWS]
+    return ColumnSummary(
+        name=column.name,
+        kind=kind,
+        places=max(map(_places, readings)) if kind == "number" else 0,
+        sample=[None if value is None else str(value)[:MAX_SAMPLE_LENGTH] for value in first],
+    )
+
+
+def _places(column: Column) -> int:
+    # A sum has as many places as the term that has most.
+    zero = sum((value * 0 for value in column.values if value is not None), Decimal(0))
+    return -int(zero.as_tuple().exponent)

@@ -1,0 +1,99 @@
+"""Validates many rows' forms with the queries of one.
+
+Left to itself, each form fetches each of its related rows twice, and asks about each unique value.
+Only previews are shortened in this way: saving a row validates it in full.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from copy import copy
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.core.exceptions import EmptyResultSet
+from django.db.models import ForeignKey, Model
+
+from agent.tables.editor import RowValues
+
+_batch: ContextVar["_Batch | None"] = ContextVar("batch", default=None)
+
+
+@contextmanager
+def sharing_lookups(changes: Sequence[RowValues]) -> Iterator[None]:
+    """Inside, the forms of these rows and values leave unique values and constraints unchecked."""
+    token = _batch.set(_Batch(changes))
+    try:
+        yield
+    finally:
+        _batch.reset(token)
+
+
+def join_batch(form: "forms.ModelForm[Any]") -> None:
+    """Have a filled form share the lookups of its batch, if there is one."""
+    if batch := _batch.get():
+        form.full_clean = partial(batch.full_clean, form, form.full_clean)  # type: ignore[method-assign]
+
+
+class _Batch:
+    def __init__(self, changes: Sequence[RowValues]) -> None:
+        self._changes = changes
+        # By a field's name and the SQL of its choices, which may differ from row to row.
+        self._choices: dict[tuple[str, str], dict[Any, Model]] = {}
+
+    def full_clean(self, form: Any, full_clean: Callable[[], None]) -> None:
+        row, found = form.instance, set[str]()
+        for field in row._meta.concrete_fields:
+            if field.is_relation and _is_plain(field, form.fields.get(field.name)):
+                chooser = form.fields[field.name]
+                chooser.to_python = partial(self._choose, field, chooser, found)
+
+        def clean_fields(exclude: Any = None) -> None:
+            type(row).clean_fields(row, {*(exclude or ()), *found})
+
+        shortened = dict.fromkeys(("validate_unique", "validate_constraints"), _nothing)
+        vars(row).update(shortened, clean_fields=clean_fields)
+        try:
+            full_clean()
+        finally:
+            for name in (*shortened, "clean_fields"):
+                del vars(row)[name]
+
+    def _choose(self, field: Any, chooser: Any, found: set[str], value: Any) -> Any:
+        """The related row, whose existence the model then need not check again."""
+        with suppress(EmptyResultSet, TypeError):
+            rows = chooser.queryset
+            sql = repr(rows.query.sql_with_params()) if rows.query.where else ""
+            key = field.name, f"{rows.db} {sql}"
+            if key not in self._choices:
+                self._choices[key] = self._read(field, rows)
+            if related := self._choices[key].get(value):
+                found.add(field.name)
+                return copy(related)
+        return forms.ModelChoiceField.to_python(chooser, value)
+
+    def _read(self, field: Any, rows: Any) -> dict[Any, Model]:
+        target = field.target_field.attname
+        wanted = {
+            getattr(values[field.name], target, None)
+            if field.name in values
+            else getattr(row, field.attname, None)
+            for row, values in self._changes
+        }
+        chosen = rows.filter(**{f"{target}__in": wanted - {None}})
+        return {getattr(related, target): related for related in chosen}
+
+
+def _is_plain(field: Any, chooser: Any) -> bool:
+    """Whether a form's field and its model's check no more than that the row is a choice."""
+    return (
+        type(field).validate is ForeignKey.validate
+        and not (field.validators or field.choices)
+        and getattr(type(chooser), "to_python", None) is forms.ModelChoiceField.to_python
+        and (chooser.to_field_name or field.related_model._meta.pk.name) == field.target_field.name
+    )
+
+
+def _nothing(exclude: Any = None) -> None:
+    pass
