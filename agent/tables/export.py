@@ -11,7 +11,7 @@ from pydantic_ai import ToolFailed
 from agent.events import DataTable
 from agent.questions import CallState, Paused
 from agent.tables.catalog import Catalog
-from agent.tables.query.compile.compiler import compile_select, explained
+from agent.tables.query.compile.compiler import compile_query, explained
 from agent.tables.query.parse.parser import parse
 from agent.tables.query.run.results import Reader
 from agent.tables.query.scope import Statement
@@ -34,7 +34,7 @@ def all_rows(catalog: Catalog, table: DataTable) -> Iterator[list[JsonValue]]:
     statement = Statement(ctx, catalog, catalog.all)
     with explained(), statement.limited(SECONDS):
         try:
-            select = compile_select(statement, parse(table.query or ""))
+            select = compile_query(statement, parse(table.query or ""))
         except Paused:
             raise changed from None
         if len(select.outputs) != len(table.columns):

@@ -151,6 +151,8 @@ class _Lookup:
         answer = self._ctx.state.answers.get(self._key)
         if answer == ALL_OF_THEM and offer_all:
             return found.keys if (found := self._search()).name else []
+        if answer is not None and self._table.model._meta.is_composite_pk:
+            return [key for key in self._search().keys if str(key) == answer]
         if answer is not None:
             return list(self._rows.filter(pk=answer).values_list("pk", flat=True))
         found = self._search()

@@ -74,6 +74,8 @@ class Statement:
     named_selects: dict[str, Any] = field(default_factory=dict)
     scopes: list["Scope"] = field(default_factory=list)
     selects: list[Any] = field(default_factory=list)
+    # What the caption must add about the result.
+    remarks: set[str] = field(default_factory=set)
     # How many terms have been compiled.
     size: int = 0
     # Called with the database before it is first read. See `limited`.

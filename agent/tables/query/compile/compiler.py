@@ -18,6 +18,7 @@ from sqlglot import exp
 from agent.orm_internals import start_from_result
 from agent.tables.query.caption.sentences import summary
 from agent.tables.query.compile.clauses import compile_clauses, compile_where
+from agent.tables.query.compile.currencies import keep_currencies_apart
 from agent.tables.query.compile.sources import (
     add_join,
     conjuncts,
@@ -56,6 +57,13 @@ def explained() -> Iterator[None]:
         raise ToolFailed("The statement is nested too deeply. Simplify it.") from None
     except OverflowError:
         raise ToolFailed("A number or a date is out of range.") from None
+
+
+def compile_query(statement: Statement, syntax: Any) -> Select:
+    """Compile a whole statement, whose result is shown."""
+    select = compile_select(statement, syntax)
+    keep_currencies_apart(select)
+    return select
 
 
 def compile_select(statement: Statement, syntax: Any, outer: Scope | None = None) -> Select:
@@ -103,6 +111,7 @@ def single_value(scope: Scope, node: Any) -> Term:
     if not (select.has_one_row or _is_by_key(select)) and (select.scope.borrowed or rows[1:2]):
         raise ToolFailed("A subquery here must give one value. Use an aggregate, LIMIT 1 or IN.")
     value = term.like(one_value(rows, term.output), summary(select), *select.scope.borrowed)
+    value.origin = term
     return replace(value, is_compound=True, is_quotient=term.is_quotient, identifies=_apart(term))
 
 
@@ -231,6 +240,7 @@ def _open_result(statement: Statement, inner: Select, alias: str, outer: Scope |
         name = output.name.lower()
         short = name.rpartition(".")[2] if not output.is_aliased and term.node else name
         made = term.like(column(inner.selected(term), term.output), term.text, hidden_if=flags)
+        made.origin = term
         if term.node and (present := have_rows([term])):
             test = condition(present, "")
             test = of_group(test) if inner.is_grouped else test

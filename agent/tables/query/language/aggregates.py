@@ -192,7 +192,7 @@ def _add_up(scope: Scope, name: str, term: Term, wanted: Q, distinct: bool) -> T
 
 
 def _extreme(name: str, term: Term, wanted: Q) -> Term:
-    if term.kind in ("row", "code", "other", "interval", "null"):
+    if term.kind in ("row", "code", "interval", "null"):
         raise ToolFailed(f"{term.text} has no order. Use ORDER BY … LIMIT 1, or another column.")
     words = DATE_WORDS if term.kind in ("date", "datetime") else WORDS
     text, function = words[name] % {"value": term.bracketed}, Min if name == "min" else Max

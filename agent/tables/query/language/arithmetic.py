@@ -33,6 +33,8 @@ def as_number(term: Term) -> Term:
         return Term(expression, "number", term.text, [term], places=0, is_compound=term.is_compound)
     if term.kind in ("number", "duration"):
         return term
+    if term.kind == "other":
+        raise term.only_shown()
     if term.is_constant:
         return converted(term, Term(None, "number", "Arithmetic", places=0))
     raise ToolFailed(f"{term.text} is not a number. To count rows, use count(*).")

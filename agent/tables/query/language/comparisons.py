@@ -29,7 +29,9 @@ MAX_CHOICES_IN_ERROR = 30
 
 def compare(scope: Scope, left: Term, sign: str, right: Term) -> tuple[Q, str]:
     """The condition `left sign right`, and the words for `right` as it was understood."""
-    if left.kind in ("other", "interval"):
+    if left.kind == "other":
+        raise left.only_shown()
+    if left.kind == "interval":
         raise ToolFailed(f"{left.text} cannot be compared.")
     if right.is_constant:
         if left.choices and not (left.kind == right.kind == "number"):
@@ -50,6 +52,8 @@ def compare(scope: Scope, left: Term, sign: str, right: Term) -> tuple[Q, str]:
 
 def comparable(scope: Scope, left: Term, right: Term, *, ordered: bool) -> tuple[Any, Any]:
     """The two sides as expressions of one kind."""
+    if shown := next((term for term in (left, right) if term.kind == "other"), None):
+        raise shown.only_shown()
     if left.identifies and right.identifies:
         models = [term.identifies.model._meta.concrete_model for term in (left, right)]  # type: ignore[union-attr]
         if issubclass(models[0], models[1]) or issubclass(models[1], models[0]):  # type: ignore[arg-type]

@@ -78,6 +78,8 @@ class Term:
     has_row: Any = None
     # For a CASE with one test: that test, its result, and the result otherwise.
     branch: "tuple[Term, Term, Term] | None" = None
+    # For a subquery's value or column: what the subquery selects.
+    origin: "Term | None" = None
     # For a column of amounts: the column that has their currency.
     currency: "Term | None" = None
     # For a computed column that is only shown: it, and how to get a term with its values.
@@ -93,7 +95,7 @@ class Term:
 
     def only_shown(self) -> ToolFailed:
         """The refusal to compute with a value of the kind "other"."""
-        return ToolFailed(f"{self.text} can only be shown, or tested with IS NULL.")
+        return ToolFailed(f"{self.text} cannot be compared: it can only be shown, or IS NULL.")
 
     def walk(self) -> Iterator["Term"]:
         """Itself and all that it is made of."""

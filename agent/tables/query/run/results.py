@@ -14,7 +14,7 @@ from agent.tables.catalog import Catalog
 from agent.tables.names.lookup import distinct_labels
 from agent.tables.query.caption import remarks
 from agent.tables.query.caption.sentences import caption, heading
-from agent.tables.query.compile.compiler import compile_select, explained
+from agent.tables.query.compile.compiler import compile_query, explained
 from agent.tables.query.parse.parser import parse
 from agent.tables.query.plan.nodes import Node
 from agent.tables.query.run.cells import column_kind, plain_labels, readable
@@ -88,7 +88,7 @@ def run_query(
     """Show the result, or report its caption, and return what the model is told."""
     statement = Statement(ctx, catalog, tables)
     with explained(), statement.limited():
-        select = compile_select(statement, parse(sql))
+        select = compile_query(statement, parse(sql))
         table, notes = _read(statement, select)
     shown = ctx.attended and show != "none" and table.total > 0
     if shown:
@@ -125,6 +125,7 @@ def _read(statement: Statement, select: Select) -> tuple[DataTable, list[str]]:
 
     said = remarks.hidden_rows(statement, select)
     notes = ["Some data is hidden from this user, as the caption says. Say so."] if said else []
+    said += sorted(statement.remarks)
     merged = [remarks.shared_name(inner) for inner in statement.selects if inner is not select]
     merged += [namesake] * any((count or 0) > 1 for count in reader.column(rows, "q_namesakes"))
     advised = [

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_ai import ToolFailed
 
 from agent.tables.catalog import Catalog
-from agent.tables.query.compile.compiler import compile_select, explained
+from agent.tables.query.compile.compiler import compile_query, explained
 from agent.tables.query.parse.parser import parse
 from agent.tables.query.plan.terms import as_timedelta, constant
 from agent.tables.query.run.cells import stored_value
@@ -40,7 +40,7 @@ def check_query(
     """
     statement = Statement(ctx, catalog, tables, one_row_per_name=every_name)
     with explained(), statement.limited():
-        compile_select(statement, parse(sql))
+        compile_query(statement, parse(sql))
 
 
 def select_rows(statement: Statement, syntax: Any, limit: int) -> Selected:
@@ -49,7 +49,7 @@ def select_rows(statement: Statement, syntax: Any, limit: int) -> Selected:
     Raises ToolFailed if a value is a secret, or would come from a row that the user may not see.
     """
     with explained(), statement.limited():
-        select = compile_select(statement, syntax)
+        select = compile_query(statement, syntax)
         reader = Reader(select)
         rows = list(reader.rows[:limit])
     columns = []
