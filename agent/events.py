@@ -22,6 +22,8 @@ class DataTable(Record):
     links: list[str | None] = []
     # For each column, how its values sort and align.
     kinds: list[ColumnKind] = []
+    # For each column, the labels of its choices from the lowest to the highest, if it has any.
+    orders: list[list[str]] | None = None
     # What a download runs again: the query, and the rows that its names were settled on.
     query: str | None = None
     answers: dict[str, str] = {}
@@ -70,6 +72,8 @@ class Progress(Record):
     type: Literal["progress"] = "progress"
     tool: str
     content: str
+    # True if it explains a wait, and so holds only until the next event.
+    transient: bool | None = None
 
 
 class PlanStep(Record):

@@ -32,8 +32,8 @@ ANSWER = f"**修士信息**\n\n| 属性 | 值 |\n| --- | --- |\n| 境界 | 筑�
 
 def turn_rows(conversation: Any, is_last: bool, chance: random.Random) -> list[Any]:
     """One turn's rows: a fifth ask, 3% fail, a tenth have a refused step, a tenth are rated."""
-    from conversations.models import Offer, Question, Setback, Turn, XiuxianChatMessage
-    from conversations.review_index import setbacks_in, text_of_cards
+    from conversations.models import Offer, Problem, Question, Turn, XiuxianChatMessage
+    from conversations.review_index import problems_in, text_of_cards
 
     name = chance.choices(NAMES, range(len(NAMES), 0, -1))[0]
     status = chance.choices(["completed", "awaiting_input", "failed"], [77, 20, 3])[0]
@@ -68,7 +68,7 @@ def turn_rows(conversation: Any, is_last: bool, chance: random.Random) -> list[A
     )
     if status == "awaiting_input":
         metadata |= {"match": "namesakes", "name": name}
-    rows = [prompt, answer, turn, *(Setback(**found, **shared) for found in setbacks_in(metadata))]
+    rows = [prompt, answer, turn, *(Problem(**found, **shared) for found in problems_in(metadata))]
     if status != "awaiting_input":
         return rows
     state = "open" if is_last else "answered"
@@ -97,8 +97,8 @@ def fill(messages: int) -> None:
     from conversations.models import (
         Conversation,
         Offer,
+        Problem,
         Question,
-        Setback,
         Turn,
         XiuxianChatMessage,
     )
@@ -126,7 +126,7 @@ def fill(messages: int) -> None:
             for row in turn_rows(conversations[index], number == lengths[index], chance)
         ]
         with transaction.atomic():
-            for model in XiuxianChatMessage, Turn, Question, Offer, Setback:
+            for model in XiuxianChatMessage, Turn, Question, Offer, Problem:
                 model.objects.bulk_create([row for row in rows if type(row) is model], 500)
 
 
@@ -157,7 +157,7 @@ def run() -> None:
     from django.db import connection
     from django.test import Client
 
-    from conversations.models import Conversation, Setback, XiuxianChatMessage
+    from conversations.models import Conversation, Problem, XiuxianChatMessage
 
     client = Client(headers={"Host": "localhost"})
     client.force_login(User.objects.create_superuser("reviewer"))
@@ -172,7 +172,7 @@ def run() -> None:
         for _chunk in client.post(LIST, form, secure=True).streaming_content:  # type: ignore[attr-defined]
             pass
 
-    ambiguous = Setback.objects.filter(subject=NAMES[0])[0]
+    ambiguous = Problem.objects.filter(subject=NAMES[0])[0]
     pages = {
         "list": LIST,
         "list, last page": f"{LIST}?p={Conversation.objects.count() // 50}",

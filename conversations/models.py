@@ -63,6 +63,8 @@ class Conversation(models.Model):
     flagged = models.BooleanField(_("flagged"), default=False)
     # A review counts only if its reviewer saw this revision.
     revision = models.PositiveIntegerField(default=0, editable=False)
+    # Likewise, a flag is removed only by a reviewer who saw that it was set this time.
+    times_flagged = models.PositiveIntegerField(default=0, editable=False)
 
     class Meta:
         verbose_name = _("conversation")
@@ -137,6 +139,7 @@ class Turn(models.Model):
     answer = models.OneToOneField(XiuxianChatMessage, models.CASCADE, related_name="turn")
     status = models.CharField(max_length=16, choices=Status, default=Status.RUNNING)
     is_running = true_or_null(status="running")
+    replaces = models.UUIDField(null=True, help_text="The turn that comes back if this one fails.")
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     idempotency_key = ExactCharField(max_length=255, blank=True)
@@ -180,6 +183,34 @@ class Turn(models.Model):
 
     def __str__(self) -> str:
         return str(self.id)
+
+
+class DeletedTurn(models.Model):
+    """When a turn began whose user has just deleted it. It still counts towards their limit."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self.created_at)
+
+
+class TableText(models.Model):
+    """The cells of an answer's tables, for searching. Its content has only their first rows."""
+
+    message = models.OneToOneField(
+        XiuxianChatMessage, models.CASCADE, primary_key=True, related_name="table_text"
+    )
+    text = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.text[:TITLE_LENGTH]
 
 
 class Question(models.Model):
@@ -243,6 +274,7 @@ class ReviewNote(models.Model):
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
     )
+    author_name = models.TextField(blank=True, help_text="The login, which outlasts its account.")
     created_at = models.DateTimeField(null=True, default=timezone.now)
     text = models.TextField()
 
@@ -256,7 +288,25 @@ class ReviewNote(models.Model):
         return self.text
 
 
-class Setback(models.Model):
+class ReviewEvent(models.Model):
+    """A mark or a note in a conversation's review history.
+
+    The admin's log has it too, but loses a reviewer's entries together with their account.
+    """
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="review_events")
+    reviewer_name = models.TextField()
+    change_message = models.TextField(help_text="As in the admin's log.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.change_message
+
+
+class Problem(models.Model):
     """Something that got in the way of an answer. The admin's overview ranks these."""
 
     KEY_LENGTH = 20
@@ -269,7 +319,7 @@ class Setback(models.Model):
         REFUSED_TOOL = "tool", _("refused tool call")
         REFUSED_QUERY = "query", _("refused query")
 
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="setbacks")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="problems")
     kind = models.CharField(max_length=16, choices=Kind)
     subject = models.TextField(help_text="The name, the tool or the query.")
     key = models.CharField(
@@ -280,7 +330,7 @@ class Setback(models.Model):
 
     class Meta:
         default_permissions = ()
-        indexes = [models.Index(fields=["kind", "created_at"], name="chat_setbacks_by_kind")]
+        indexes = [models.Index(fields=["kind", "created_at"], name="chat_problems_by_kind")]
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()}: {self.subject}"

@@ -17,6 +17,7 @@ urlpatterns = [
     path("chat/stream", _api("chat.ChatStreamView"), name="stream"),
     path("chat/turns/<str:turn_id>/stream", _api("turns.RejoinChatView"), name="rejoin"),
     path("chat/turns/<str:turn_id>/stop", _api("turns.StopView"), name="stop"),
+    path("chat/requests/<str:key>", _api("turns.RequestView"), name="request"),
     path("api/v1/chat", _api("chat.PlainChatView"), name="plain"),
     path("api/v1/chat/stream", _api("chat.TraceStreamView"), name="trace"),
     path("api/v1/chat/stream/<str:turn_id>", _api("turns.RejoinTraceView"), name="rejoin-trace"),

@@ -63,6 +63,10 @@ class Answer:
 
     def notify(self, line: str) -> None:
         """Tell the user why there is a wait."""
+        self._emit(Progress(tool="model", content=line, transient=True))
+
+    def remark(self, line: str) -> None:
+        """Tell the user something about this answer that stays true."""
         self._emit(Progress(tool="model", content=line))
 
     def show(self, table: DataTable) -> None:

@@ -75,7 +75,7 @@ class Loop:
                     raise
         if reach is not None:
             self.memory.reach = reach
-            self.answer.notify(
+            self.answer.remark(
                 _("The model provider refused earlier messages, so they are left out.")
             )
         # A table is a whole answer, so the model need not add to it.

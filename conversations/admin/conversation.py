@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.template.loader import render_to_string
@@ -41,7 +42,7 @@ class ConversationAdmin(ChatAdmin):
     ordering = ["-updated_at"]
     list_filter = [
         filters.OwnerFilter,
-        filters.SetbackFilter,
+        filters.ProblemFilter,
         filters.SinceFilter,
         filters.OutcomeFilter,
         "reviewed",
@@ -99,7 +100,7 @@ class ConversationAdmin(ChatAdmin):
 
     @admin.action(description=_("Mark as reviewed"), permissions=["change"])
     def mark_reviewed(self, request: HttpRequest, rows: QuerySet[Conversation]) -> None:
-        """Mark the rows, except those that have moved on since the list was drawn."""
+        """Mark the rows that the list showed, except those that have moved on since."""
         self._mark(request, rows, "reviewed")
 
     @admin.action(description=_("Flag"), permissions=["change"])
@@ -113,11 +114,15 @@ class ConversationAdmin(ChatAdmin):
         self._mark(request, rows, "unflagged")
 
     def _mark(self, request: HttpRequest, rows: QuerySet[Any], name: str) -> None:
-        seen = review.revisions_listed(request.POST)
-        changed, skipped = review.set_mark(request.user, rows, review.MARKS[name], seen)
+        mark, seen = review.MARKS[name], review.seen_in_list(request.POST)
+        if mark.settles and request.POST.get("select_across") == "1":
+            unseen, rows = rows.exclude(pk__in=seen).count(), rows.filter(pk__in=seen)
+            text = _("Left as they are, because they were not on this page: %(count)d.")
+            self.message_user(request, text % {"count": unseen}, messages.WARNING)
+        changed, skipped = review.set_mark(request.user, rows, mark, seen)
         self.message_user(request, _("Conversations changed: %(count)d.") % {"count": changed})
         if skipped:
-            text = _("Left unreviewed, because there is something new to read: %(count)d.")
+            text = _("Left as they are, because there is something new to read: %(count)d.")
             self.message_user(request, text % {"count": skipped}, messages.WARNING)
 
     @admin.action(description=_("Export as JSON Lines"), permissions=["view"])
@@ -176,12 +181,24 @@ class ConversationAdmin(ChatAdmin):
 
     def save_model(self, request: HttpRequest, obj: Conversation, form: Any, change: bool) -> None:
         """Add the note and set the mark. The rest of the row belongs to its owner and its turns."""
-        if note := form.cleaned_data["note"]:
-            review.add_note(request.user, obj, note)
-        if mark := review.mark_named(form.cleaned_data["mark"]):
+        posted = form.cleaned_data
+        if posted["note"]:
+            review.add_note(request.user, obj, posted["note"], posted["last_note"])
+        mark = review.mark_named(posted["mark"])
+        if mark and not (mark == review.REVIEWED and views.pages_read.first_unread(request, obj)):
+            seen = {"revision": posted["seen"], "times_flagged": posted["seen_flag"]}
             row = Conversation.objects.filter(pk=obj.pk)
-            review.set_mark(request.user, row, mark, {obj.pk: form.cleaned_data["seen"]})
+            review.set_mark(request.user, row, mark, {obj.pk: seen})
         obj.refresh_from_db()
+
+    def history_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        """Show the review events, which outlast their reviewers' accounts."""
+        events = review.history_of(self.get_viewable_object(request, object_id))
+        page = Paginator(events, max(len(events), 1)).page(1)
+        context = {"action_list": page, "pagination_required": False} | (extra_context or {})
+        return super().history_view(request, object_id, context)
 
     def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
         """Log nothing more: save_model() has logged what really changed."""

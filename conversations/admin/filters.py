@@ -15,7 +15,7 @@ from django.utils.translation import gettext_lazy as _
 
 from conversations.admin import days
 from conversations.admin.facts import FAILURES
-from conversations.models import Question, Setback, Status, Turn, XiuxianChatMessage
+from conversations.models import Problem, Question, Status, Turn, XiuxianChatMessage
 
 # Clients invent topics, so there may be any number of them.
 MAX_TOPICS = 20
@@ -152,21 +152,21 @@ class TopicFilter(ValueFilter):
         return rows.filter(topic_id=value)
 
 
-class SetbackFilter(EventFilter):
+class ProblemFilter(EventFilter):
     """One name, tool or query from the overview's rankings."""
 
-    title = _("setback")
+    title = _("problem")
     parameter_name = "setback"
 
     def label(self, value: str, model_admin: Any) -> str:
         """Name it, if it occurs in a conversation that this reviewer may read."""
         readable = model_admin.get_queryset(self.request)
-        setback = self.events(value).filter(conversation__in=readable).last()
-        return Truncator(str(setback)).chars(80) if setback else value
+        problem = self.events(value).filter(conversation__in=readable).last()
+        return Truncator(str(problem)).chars(80) if problem else value
 
     def events(self, value: str) -> QuerySet[Any]:
-        """The setbacks with this key."""
-        return Setback.objects.filter(key=value)
+        """The problems with this key."""
+        return Problem.objects.filter(key=value)
 
 
 class OwnerFilter(ValueFilter):

@@ -56,7 +56,7 @@ class ChatAPIView(APIView):
     A subclass may set DRF's `authentication_classes`, `permission_classes` and `throttle_classes`.
     """
 
-    http_method_names = ["get", "post", "put", "patch"]
+    http_method_names = ["get", "post", "put", "patch", "delete"]
     parser_classes = [JSONParser]
     renderer_classes = [JSONRenderer]
     authentication_classes = []

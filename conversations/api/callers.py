@@ -12,6 +12,9 @@ from conversations import conf
 from conversations.turns import refusals
 from conversations.turns.refusals import Refusal
 
+# The page always names its sample account, so without one it needs the login that it began with.
+PAGE_HEADER = "X-Chat-Page"
+
 
 class SessionAuthentication(authentication.SessionAuthentication):
     """A Django login."""
@@ -44,6 +47,6 @@ def identify(request: Request, mock_user_id: Any) -> Any:
         return accounts[str(mock_user_id)]
     if request.user and request.user.is_authenticated:
         return request.user
-    if accounts:
+    if accounts and PAGE_HEADER not in request.headers:
         return next(iter(accounts.values()))
     raise Refusal("UNAUTHENTICATED", _("Please log in, or send a token."))

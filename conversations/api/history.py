@@ -1,12 +1,11 @@
-"""A user's own conversations: read, search, rename, archive and rate."""
+"""A user's own conversations: read, search, rename, archive, delete and rate."""
 
-import unicodedata
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.http import HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
@@ -24,10 +23,13 @@ from conversations.models import (
     Turn,
     XiuxianChatMessage,
 )
+from conversations.search_words import Word, words
 from conversations.tenants import under
 from conversations.turns import broadcast, questions, refusals
+from conversations.turns.deletion import delete_conversations
 from conversations.turns.storage import end_abandoned
 from conversations.turns.threads import request_threads
+from conversations.turns.user_limits import keep_counting
 from conversations.turns.worker import worker
 
 CURSOR = OpenApiParameter("cursor", str, description="From the `next` of the previous page.")
@@ -69,19 +71,19 @@ class ConversationsView(HistoryView):
         """Each word of `search` must be in the title or in a message."""
         wanted = self.validated(requests.ConversationFilter, request.query_params)
         rows = self.conversations().filter(archived=wanted["archived"])
-        for word in wanted.get("search", "").split():
-            rows = rows.filter(_mentions(word) | _mentions(unicodedata.normalize("NFKC", word)))
-        results, next_link = await request_threads.run(self.page, rows, "-updated_at", 30)
+        results, next_link = await request_threads.run(self._find, rows, wanted.get("search", ""))
         return json_response(
             responses.ConversationPage({"results": results, "next": next_link}).data
         )
 
+    def _find(self, rows: QuerySet[Conversation], search: str) -> tuple[list[Any], str | None]:
+        return self.page(rows.filter(*map(_mentions, words(search))), "-updated_at", 30)
 
-def _mentions(word: str) -> Q:
-    said = XiuxianChatMessage.objects.filter(
-        conversation=OuterRef("pk"), content__icontains=word, replaced=False
-    )
-    return Q(title__icontains=word) | Q(Exists(said))
+
+def _mentions(word: Word) -> Q:
+    messages = XiuxianChatMessage.objects.filter(conversation=OuterRef("pk"), replaced=False)
+    said = messages.filter(word.within("content", "table_text__text"))
+    return word.within("title") | Q(Exists(said))
 
 
 class ConversationView(HistoryView):
@@ -111,6 +113,20 @@ class ConversationView(HistoryView):
         broadcast.conversation_changed(conversation, self.user)
         return json_response(responses.ConversationSummary(conversation).data)
 
+    @described(
+        summary="Delete a conversation",
+        description="Its turn is stopped. Approved changes stay, with their history in the admin.",
+        responses={204: None} | responses.refused(),
+    )
+    async def delete(self, request: Request, key: str) -> HttpResponseBase:
+        """For good, with its messages and its reviewers' notes."""
+        conversation = await request_threads.run(self.conversation, key)
+        for turn_id in await request_threads.run(_running_turns, conversation):
+            await worker().stop(turn_id)
+        await request_threads.run(_delete, conversation)
+        broadcast.conversation_changed(conversation, self.user)
+        return HttpResponse(status=204)
+
     @transaction.atomic
     def _change(self, key: str, changes: dict[str, Any]) -> tuple[Conversation, list[Any]]:
         Conversation.objects.filter(pk=self.conversation(key).pk).update(**changes)
@@ -119,8 +135,16 @@ class ConversationView(HistoryView):
             return conversation, []
         for question in conversation.questions.filter(state=Question.State.OPEN):
             questions.close(question, Question.State.ARCHIVED)
-        running = conversation.turns.filter(status=Status.RUNNING)
-        return conversation, list(running.values_list("pk", flat=True))
+        return conversation, _running_turns(conversation)
+
+
+def _running_turns(conversation: Conversation) -> list[Any]:
+    return list(conversation.turns.filter(status=Status.RUNNING).values_list("pk", flat=True))
+
+
+def _delete(conversation: Conversation) -> None:
+    keep_counting(conversation)
+    delete_conversations(Conversation.objects.filter(pk=conversation.pk))
 
 
 class MessagesView(HistoryView):

@@ -1,4 +1,4 @@
-"""The routes that rejoin or stop a turn."""
+"""The routes that find, rejoin or stop a turn."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 
+from agent.record import storable
 from conversations.api.base import ChatAPIView, json_response
 from conversations.api.chat import SixTypeMixin
 from conversations.api.described import described
@@ -87,3 +88,18 @@ class StopView(ChatAPIView):
         """Repeating it is harmless."""
         turn = await request_threads.run(_own_turn, self.user, self.tenant, turn_id)
         return json_response({"turnId": turn.pk, "status": await worker().stop(turn.pk)})
+
+
+class RequestView(ChatAPIView):
+    """Tells a client that got no response whether its request arrived."""
+
+    @described(
+        summary="Find the turn that an Idempotency-Key started",
+        responses={200: responses.Started, 204: None} | responses.refused(),
+    )
+    async def get(self, request: Request, key: str) -> HttpResponseBase:
+        """204 if it started none."""
+        turns = Turn.objects.filter(under(self.tenant, "conversation__"), user=self.user)
+        keyed = turns.filter(idempotency_key=storable(key), has_idempotency_key=True)
+        found = await request_threads.run(keyed.values("id", "conversation__key").first)
+        return json_response(responses.Started(found).data) if found else HttpResponse(status=204)

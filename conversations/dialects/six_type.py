@@ -58,7 +58,8 @@ class SixType:
             case Thinking() | PlanThinking():
                 return "THINKING", event.content, {}
             case Progress():
-                return "PROGRESS", event.content, {"tool": event.tool}
+                fields = {"transient": True} if event.transient else {}
+                return "PROGRESS", event.content, {"tool": event.tool} | fields
             case Planned():
                 fields = {"tool": "plan", "plan": event.plan.as_json()}
                 return "PROGRESS", event.plan.summary, fields

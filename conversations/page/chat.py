@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from conversations import conf
 from conversations.page.frame import frame_context, with_policy
 from conversations.page.login import login_url
-from conversations.page.session import credentials, visitor
+from conversations.page.session import credentials, storage_key, visitor
 from conversations.page.texts import script_texts
 from conversations.rendering.users import full_name
 
@@ -34,6 +34,7 @@ def chat_page(request: HttpRequest, key: str = "") -> HttpResponse:
     accounts = conf.mock_users() or {}
     context = frame_context(request) | {
         "user_name": _display_name(user),
+        "login_name": request.user.is_authenticated and _display_name(request.user),
         "mock_user_id": mock_user_id,
     }
     request.user = user
@@ -65,6 +66,7 @@ def _script_config(request: HttpRequest, mock_user_id: str) -> dict[str, Any]:
         "stream": [],
         "rejoin": [ID_PLACEHOLDER],
         "stop": [ID_PLACEHOLDER],
+        "request": [ID_PLACEHOLDER],
         "conversations": [],
         "conversation": [ID_PLACEHOLDER],
         "messages": [ID_PLACEHOLDER],
@@ -78,6 +80,7 @@ def _script_config(request: HttpRequest, mock_user_id: str) -> dict[str, Any]:
             name: reverse(f"conversations:{name}", args=args) for name, args in routes.items()
         },
         "mockUserId": mock_user_id,
+        "storageKey": storage_key(request.user),
         "heartbeatSeconds": conf.config().heartbeat_seconds,
         "graceSeconds": conf.config().resume_grace_seconds,
         "texts": script_texts(),

@@ -1,5 +1,6 @@
 """Who the page acts for. An open tab asks again, because another tab may have logged in or out."""
 
+from base64 import b64encode
 from typing import Any
 
 from django.conf import settings
@@ -15,15 +16,17 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_safe
 
 from conversations import conf
+from conversations.api.callers import PAGE_HEADER
 from conversations.page.frame import frame_context, with_policy
 
 
 def visitor(request: HttpRequest) -> tuple[Any, str]:
     """The user and, in the demo, the id of the sample account that stands in for a login."""
-    # The panel acts for whoever is logged in to its page, even in the demo.
-    if "panel" in request.GET or not (accounts := conf.mock_users()):
-        return request.user, ""
     wanted = request.GET.get("mockUserId", "")
+    # The panel acts only for whoever is logged in to its page, even in the demo.
+    is_for_login = "panel" in request.GET or (request.user.is_authenticated and not wanted)
+    if is_for_login or not (accounts := conf.mock_users()):
+        return request.user, ""
     mock_user_id = wanted if wanted in accounts else next(iter(accounts))
     return accounts[mock_user_id], mock_user_id
 
@@ -33,9 +36,16 @@ def credentials(request: HttpRequest, user: Any) -> dict[str, Any]:
     csrf_header = settings.CSRF_HEADER_NAME.removeprefix("HTTP_").replace("_", "-")
     owner = salted_hmac("xiuxian-chat.page", str(user.pk), algorithm="sha256").hexdigest()[:12]
     return {
-        "headers": {csrf_header: get_token(request)},
+        "headers": {csrf_header: get_token(request), PAGE_HEADER: "1"},
         "owner": owner if user.is_authenticated else None,
     }
+
+
+def storage_key(user: Any) -> str:
+    """With this, the page encrypts what it keeps of this user's in the browser."""
+    identity = f"{user.pk} {user.get_username()}"
+    key = salted_hmac("xiuxian-chat.storage", identity, algorithm="sha256")
+    return b64encode(key.digest()).decode()
 
 
 @login_not_required

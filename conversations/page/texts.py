@@ -46,6 +46,7 @@ def script_texts() -> dict[str, str]:
         "chosen": pgettext("chat page", "Chosen"),
         "more": _("Showing {shown} of {total}. Type more details to narrow it down."),
         "needsApproval": _("Needs your approval"),
+        "closed": _("No longer needs your approval"),
         "validUntil": _("Nothing changes until you approve. Valid until {time}."),
         "details": pgettext("chat page", "Details"),
         "approved": pgettext("chat page", "Approved"),
@@ -71,6 +72,10 @@ def script_texts() -> dict[str, str]:
         "rename": _("Rename"),
         "archive": pgettext("chat page", "Archive"),
         "wasArchived": _("“{title}” was archived."),
+        "delete": _("Delete"),
+        "confirmDelete": _(
+            "Delete “{title}” for good? Changes that you approved in it stay, with their history."
+        ),
         "undo": _("Undo"),
         "inArchive": _("Archived conversations"),
         "restore": _("Restore"),

@@ -32,9 +32,16 @@ class AnswerStream:
     Tables get links to `downloads`, if given, and with `show_query` the query that made them.
     """
 
-    def __init__(self, *, downloads: Downloads | None = None, show_query: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        downloads: Downloads | None = None,
+        show_query: bool = False,
+        show_links: bool = True,
+    ) -> None:
         self._downloads = downloads
         self._show_query = show_query
+        self._show_links = show_links
         self._start_over()
 
     def _start_over(self) -> None:
@@ -69,7 +76,8 @@ class AnswerStream:
             self._markdown.append(text[position:start])
             html.append(self._markdown.finish()["settled"])
             links = self._downloads.links(self._table_count) if self._downloads else {}
-            html.append(render_table(table, downloads=links, show_query=self._show_query))
+            shown = table if self._show_links else table.model_copy(update={"links": []})
+            html.append(render_table(shown, downloads=links, show_query=self._show_query))
             self._table_count += 1
             position = end
         self._markdown.append(text[position:])

@@ -63,7 +63,7 @@ def render_table(table: DataTable, *, downloads: dict[str, str], show_query: boo
     context = {
         "table": table,
         "columns": zip(table.columns, kinds, strict=True),
-        "body": _render_rows(rows, kinds, table.links),
+        "body": _render_rows(table, rows, kinds),
         "count": len(rows),
         "is_figures": is_figures,
         "chart": chart,
@@ -77,9 +77,10 @@ def render_table(table: DataTable, *, downloads: dict[str, str], show_query: boo
     return render_to_string("conversations/answer/table.html", context).strip() + "\n"
 
 
-def _render_rows(rows: list[list[Value]], kinds: list[str], links: list[str | None]) -> SafeString:
+def _render_rows(table: DataTable, rows: list[list[Value]], kinds: list[str]) -> SafeString:
     """Not in the template, which would take ten times as long over thousands of cells."""
-    ranks = [_ranks([row[index] for row in rows]) for index in range(len(kinds))]
+    links, orders = table.links, table.orders or [[] for _kind in kinds]
+    ranks = [_ranks([row[index] for row in rows], order) for index, order in enumerate(orders)]
     # The link goes on the row's name, if it has one.
     linked = kinds.index("text") if "text" in kinds else 0
     html = []
@@ -93,10 +94,11 @@ def _render_rows(rows: list[list[Value]], kinds: list[str], links: list[str | No
     return SafeString("".join(html))
 
 
-def _ranks(column: list[Value]) -> dict[Value, int]:
-    """The order of numbers and dates, so that the page sorts exactly without reading them."""
+def _ranks(column: list[Value], choices: list[str]) -> dict[Value, int]:
+    """The order of choices, numbers and dates, so that the page sorts without reading them."""
     values = {value for value in column if isinstance(value, Decimal | datetime)}
-    return {value: rank for rank, value in enumerate(sorted(values))}
+    ordered: list[Value] = [*(choices or sorted(values))]
+    return {value: rank for rank, value in enumerate(ordered)}
 
 
 def _render_cell(value: Value, kind: str, ranks: dict[Value, int], link: str | None) -> str:

@@ -35,7 +35,7 @@ from conversations.panel.focus import Focus
 from conversations.tenants import is_under, tenant_of
 from conversations.turns import questions, refusals
 from conversations.turns.refusals import Refusal
-from conversations.turns.storage import FINISHED, end_abandoned
+from conversations.turns.storage import FINISHED, end_abandoned, is_unanswered
 from conversations.turns.user_limits import check_user_limits
 
 HISTORY_MESSAGES = 10
@@ -200,8 +200,9 @@ def _continue(ask: Ask, conversation: Conversation, offer: Offer | None, model: 
             raise TurnInProgress(str(turns[0].pk))
         turns = _window(newest_first)
     text, selected_id = ask.message or (offer.label if offer else ""), ask.selected_id
+    replaces = None
     if ask.replace_turn_id:
-        text, selected_id = _take_back(ask, turns)
+        text, selected_id, replaces = _take_back(ask, turns)
         turns = _window(newest_first)
     question = None
     if turns and turns[0].status == Status.AWAITING_INPUT:
@@ -211,7 +212,7 @@ def _continue(ask: Ask, conversation: Conversation, offer: Offer | None, model: 
         if question.first_message_id < turns[-1].answer_id:
             # The paused calls were made before the window, and cannot continue without it.
             turns = list(newest_first.filter(answer_id__gte=question.first_message_id))
-    turn = _store(ask, conversation, text, model, selected_id)
+    turn = _store(ask, conversation, text, model, selected_id, replaces)
     return Admitted(turn, True, [_remembered(past) for past in reversed(turns)], question)
 
 
@@ -230,11 +231,17 @@ def _window(newest_first: QuerySet[Turn]) -> list[Turn]:
     return turns
 
 
-def _take_back(ask: Ask, turns: list[Turn]) -> tuple[str, str | None]:
-    """Mark the last turn as replaced. Returns the text and the choice of the one to run instead."""
+def _take_back(ask: Ask, turns: list[Turn]) -> tuple[str, str | None, UUID | None]:
+    """Mark the last turn as replaced.
+
+    Returns the text and the choice of the one to run instead, and the turn to fall back on.
+    """
     if not turns or turns[0].pk != ask.replace_turn_id:
         raise Refusal("NOT_LAST_TURN", _("Only the last message can be edited or answered again."))
     old = turns[0]
+    # If that was a replacement that failed, the turn that came back is replaced with it.
+    versions = [turn for turn in turns if turn.pk in (old.pk, old.replaces)]
+    turns = [old, *(turn for turn in turns if turn not in versions)]
     if old.write:
         message = _("This answer made a change, so it cannot be edited or answered again.")
         raise Refusal("CHANGE_WAS_MADE", message)
@@ -246,7 +253,8 @@ def _take_back(ask: Ask, turns: list[Turn]) -> tuple[str, str | None]:
             raise questions.closed(Question.State.ANSWERED)  # only a click approves
     for question in Question.objects.filter(message=old.answer_id):
         questions.close(question, Question.State.SUPERSEDED)
-    XiuxianChatMessage.objects.filter(pk__in=[old.prompt_id, old.answer_id]).update(replaced=True)
+    messages = [pk for turn in versions for pk in (turn.prompt_id, turn.answer_id)]
+    XiuxianChatMessage.objects.filter(pk__in=messages).update(replaced=True)
     if not selected_id and len(turns) > 1 and turns[1].status == Status.AWAITING_INPUT:
         questions.forget_typed_choice(turns[1].answer)
     if ask.message and len(turns) == 1:
@@ -254,7 +262,8 @@ def _take_back(ask: Ask, turns: list[Turn]) -> tuple[str, str | None]:
             pk=old.conversation_id, title=_title(old.prompt.content)
         )
         untitled.update(title=_title(ask.message))
-    return ask.message or old.prompt.content, selected_id
+    answered = (turn.pk for turn in versions if not is_unanswered(turn.status, turn.answer.content))
+    return ask.message or old.prompt.content, selected_id, next(answered, None)
 
 
 def _remembered(turn: Turn) -> PastTurn:
@@ -269,12 +278,18 @@ def _remembered(turn: Turn) -> PastTurn:
 
 
 def _store(
-    ask: Ask, conversation: Conversation, text: str, model: str, selected_id: str | None = None
+    ask: Ask,
+    conversation: Conversation,
+    text: str,
+    model: str,
+    selected_id: str | None = None,
+    replaces: UUID | None = None,
 ) -> Turn:
     turn = Turn(
         conversation=conversation,
         user=ask.user,
         model=model[:200],
+        replaces=replaces,
         renewed_at=Now(),
         idempotency_key=ask.idempotency_key,
         request_digest=ask.digest,

@@ -2,10 +2,10 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
 
+from django.apps import apps
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from conversations.models import Conversation
 
@@ -15,9 +15,7 @@ SQLITE_RETRY_SECONDS = 0.1
 
 
 def delete_conversations(
-    rows: QuerySet[Conversation],
-    pks: list[int] | None = None,
-    on_batch: Callable[[list[int]], None] | None = None,
+    rows: QuerySet[Conversation], pks: list[int] | None = None
 ) -> Counter[str]:
     """Delete `rows`, or those of them in `pks`. Returns the rows deleted, by model label.
 
@@ -34,6 +32,15 @@ def delete_conversations(
             batch = rows.filter(pk__in=pks[start : start + BATCH]).select_for_update()
             locked = list(batch.order_by("pk").values_list("pk", flat=True))
             deleted.update(Conversation.objects.filter(pk__in=locked).delete()[1])
-            if on_batch:
-                on_batch(locked)
+            _erase_titles_from_admin_log(locked)
     return deleted
+
+
+def _erase_titles_from_admin_log(pks: list[int]) -> None:
+    """The log keeps who reviewed and when, but a title is the user's own first question."""
+    if apps.is_installed("django.contrib.admin"):
+        apps.get_model("admin.LogEntry").objects.filter(
+            content_type__app_label=Conversation._meta.app_label,
+            content_type__model=Conversation._meta.model_name,
+            object_id__in=[str(pk) for pk in pks],
+        ).update(object_repr=F("object_id"))

@@ -49,7 +49,7 @@ class Draft:
             case PlanThinking():
                 self._plan_thinking.append(event.content)
             case Progress():
-                metadata.progress.append(ProgressLine(tool=event.tool, content=event.content))
+                metadata.progress.append(ProgressLine.model_validate(event.as_json()))
             case SubStepped():
                 metadata.progress.append(
                     ProgressLine(tool=event.parent_tool_name, content=event.line)

@@ -15,6 +15,7 @@ class ProgressLine(Record):
 
     tool: str
     content: str
+    transient: bool | None = None
 
 
 class Metadata(Record):

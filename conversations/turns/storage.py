@@ -56,6 +56,11 @@ class Outcome:
     typed_choice: tuple[Question, str] | None = None
 
 
+def is_unanswered(status: str, content: str) -> bool:
+    """Whether a turn failed, or was stopped before its first word."""
+    return not content if status == Status.STOPPED else status not in FINISHED
+
+
 def _running(*turn_ids: Any) -> QuerySet[Turn]:
     return Turn.objects.filter(pk__in=turn_ids, status=Status.RUNNING)
 
@@ -132,6 +137,9 @@ def end(turn: Turn, outcome: Outcome) -> list[Event] | None:
         XiuxianChatMessage.objects.filter(pk=turn.answer_id).update(
             status=outcome.status, content=outcome.content, metadata=stored
         )
+        if turn.replaces and is_unanswered(outcome.status, outcome.content):
+            earlier = Turn.objects.values_list("prompt", "answer").get(pk=turn.replaces)
+            XiuxianChatMessage.objects.filter(pk__in=earlier).update(replaced=False)
     return closing
 
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from conversations.conf import DEFAULT_TIMEOUT, config
-from conversations.models import Status, Turn
+from conversations.models import Conversation, DeletedTurn, Status, Turn
 from conversations.turns.refusals import Refusal
 
 
@@ -27,11 +27,23 @@ def check_user_limits(user: Any) -> None:
     _check_running_turns(user)
 
 
+def keep_counting(conversation: Conversation) -> None:
+    """Before its user deletes it, note its recent turns. Deleting must not lift the limit."""
+    since = timezone.now() - timedelta(seconds=config().user_rate[1])
+    DeletedTurn.objects.filter(created_at__lte=since).delete()
+    recent = conversation.turns.filter(created_at__gt=since).values("user_id", "created_at")
+    DeletedTurn.objects.bulk_create(DeletedTurn(**fields) for fields in recent)
+
+
 def _nth_latest_turn(user: Any, number: int, seconds: float) -> datetime | None:
     """When it began, if the user has that many in the last `seconds`."""
     since = timezone.now() - timedelta(seconds=seconds)
-    recent = Turn.objects.filter(user=user, created_at__gt=since).order_by("-created_at")
-    return next(iter(recent.values_list("created_at", flat=True)[number - 1 : number]), None)
+    kept, deleted = (
+        turns.filter(user=user, created_at__gt=since).values_list("created_at", flat=True)
+        for turns in (Turn.objects, DeletedTurn.objects)
+    )
+    recent = kept.union(deleted, all=True).order_by("-created_at")
+    return next(iter(recent[number - 1 : number]), None)
 
 
 def _check_running_turns(user: Any) -> None:

@@ -51,7 +51,10 @@ def test_a_conversation_that_is_flagged_during_the_purge_is_kept(committed, monk
     monkeypatch.setattr(deletion, "BATCH", 1)
     _, second = aged(40), aged(40)
     rows = Conversation.objects.filter(flagged=False)
-    deletion.delete_conversations(rows, on_batch=lambda pks: rows.update(flagged=True))
+    monkeypatch.setattr(
+        deletion, "_erase_titles_from_admin_log", lambda _: rows.update(flagged=True)
+    )
+    deletion.delete_conversations(rows)
     assert list(Conversation.objects.all()) == [second]
 
 

@@ -87,7 +87,7 @@ def _time(moment: datetime) -> str:
 
 def _note(row: ReviewNote) -> dict[str, Any]:
     return {
-        "author": row.author and str(row.author.get_username()),
+        "author": str(row.author.get_username()) if row.author else row.author_name or None,
         "createdAt": row.created_at and _time(row.created_at),
         "text": row.text,
     }

@@ -1,9 +1,10 @@
-"""Values as the admin's pages write them."""
+"""Values as the admin's pages write and read them."""
 
 import json
 from html import unescape
 from typing import Any
 
+from django.http import QueryDict
 from django.utils.html import strip_tags
 
 from conversations.rendering import markdown
@@ -24,3 +25,9 @@ def duration(milliseconds: float | None) -> str:
     if milliseconds is None:
         return ""
     return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"
+
+
+def number_in(query: QueryDict, name: str) -> int:
+    """A whole number from a query string, or else 0."""
+    text = query.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 16 else 0

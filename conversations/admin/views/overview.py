@@ -10,17 +10,17 @@ from typing import Any
 
 from django.contrib.admin import ModelAdmin
 from django.db.models import Case, Count, Q, QuerySet, Sum, When
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext as _
 
 from conversations.admin import days
 from conversations.admin.facts import FAILURES
 from conversations.admin.views.charts import Series, stacked_bars
-from conversations.admin.views.formats import duration
+from conversations.admin.views.formats import duration, number_in
 from conversations.admin.views.overdue import close_overdue
 from conversations.admin.views.rankings import rankings
-from conversations.models import Conversation, Turn, XiuxianChatMessage
+from conversations.models import Conversation, Problem, Turn, XiuxianChatMessage
 
 PERIODS = {"7": 7, "30": 30, "90": 90}
 DEFAULT_PERIOD = 30
@@ -65,7 +65,7 @@ class Tally:
 
 
 def page(model_admin: "ModelAdmin[Any]", request: HttpRequest) -> TemplateResponse:
-    """The overview of the last `?days=`."""
+    """The overview of the last `?days=`, or a `?page=` of one `?ranking=`."""
     close_overdue()
     length = PERIODS.get(request.GET.get("days", ""), DEFAULT_PERIOD)
     context = model_admin.admin_site.each_context(request) | {
@@ -74,13 +74,15 @@ def page(model_admin: "ModelAdmin[Any]", request: HttpRequest) -> TemplateRespon
         "has_view_permission": True,
         "opts": model_admin.opts,
         "media": model_admin.media,
-        **_figures(model_admin.get_queryset(request), length),
+        **_figures(model_admin.get_queryset(request), length, request.GET),
     }
     request.current_app = model_admin.admin_site.name
     return TemplateResponse(request, "admin/conversations/overview.html", context)
 
 
-def _figures(conversations: QuerySet[Conversation], length: int) -> dict[str, Any]:
+def _figures(
+    conversations: QuerySet[Conversation], length: int, asked: QueryDict
+) -> dict[str, Any]:
     last = days.today()
     period = [last - timedelta(ago) for ago in reversed(range(length))]
     scope = Q(
@@ -88,11 +90,11 @@ def _figures(conversations: QuerySet[Conversation], length: int) -> dict[str, An
     )
     if conversations.query.where:  # a subclass shows this reviewer only some conversations
         scope &= Q(conversation__in=conversations)
+    shown = {"periods": PERIODS.values(), "length": length, "first_day": period[0]}
+    if (kind := asked.get("ranking", "")) in Problem.Kind.values:
+        return shown | {"rankings": rankings(scope, kind, max(number_in(asked, "page"), 1))}
     daily, total = _tally(scope, period)
-    return {
-        "periods": PERIODS.values(),
-        "length": length,
-        "first_day": period[0],
+    return shown | {
         "last_day": last,
         "panels": _panels(daily, total, scope),
         "rankings": rankings(scope),

@@ -16,7 +16,8 @@ class TurnProgress:
     """Gives only what is new, so the bytes sent stay in proportion to the length of the turn."""
 
     def __init__(self) -> None:
-        self._answer = AnswerStream(show_query=True)
+        # The stored answer will bring the links that this reviewer may open.
+        self._answer = AnswerStream(show_query=True, show_links=False)
 
     def parts(self, entries: list[Entry]) -> Parts:
         """What these entries add to each part of the message, by the names in transcript.js."""

@@ -1,68 +1,16 @@
-"""Search that ignores letter case, character width and Chinese script, on every database alike."""
+"""Where the admin's search looks for each word."""
 
-import re
-import unicodedata
-from functools import cache
 from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.db.models import CharField, Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Concat
-from django.utils.text import smart_split
-from opencc import OpenCC
 
-from conversations.models import Question, ReviewNote, XiuxianChatMessage
+from conversations.models import Question, ReviewNote, TableText, XiuxianChatMessage
+from conversations.search_words import Word, words
 
-# Each word costs a pass over the messages.
-MAX_WORDS = 6
-MAX_WORD_LENGTH = 200
 # Below the number of parameters that SQLite takes in one query.
 MAX_LISTED_KEYS = 20_000
-FULL_WIDTH = {code: code + 0xFEE0 for code in range(ord("!"), ord("~") + 1)}
-
-
-class Word:
-    """One word or quoted phrase of a search, in all the ways in which it may be written."""
-
-    def __init__(self, typed: str) -> None:
-        self.typed = typed
-        self.plain = unicodedata.normalize("NFKC", typed)
-        # As typed, too: a character such as … or Ⅲ normalizes to several.
-        self._pattern = "|".join(dict.fromkeys(map(_pattern, [self.plain, typed])))
-        self._has_one_spelling = self._pattern == re.escape(typed)
-
-    def within(self, *paths: str) -> Q:
-        """The condition that any of these text fields contains the word."""
-        lookup, value = (
-            ("contains", self.typed) if self._has_one_spelling else ("regex", self._pattern)
-        )
-        return Q(*((f"{path}__{lookup}", value) for path in paths), _connector=Q.OR)
-
-
-@cache
-def _script_converters() -> list[OpenCC]:
-    return [OpenCC("t2s"), OpenCC("s2t")]
-
-
-def _pattern(text: str) -> str:
-    # Whole words too, because the other script's character can depend on its neighbours.
-    scripts = [text, *(converter.convert(text) for converter in _script_converters())]
-    aligned = zip(*(script for script in scripts if len(script) == len(text)), strict=True)
-    return "".join(map(_any_form, aligned))
-
-
-def _any_form(characters: tuple[str, ...]) -> str:
-    cases = {case for c in characters for case in (c, c.lower(), c.upper()) if len(case) == 1}
-    forms = sorted(cases | {case.translate(FULL_WIDTH) for case in cases})
-    # Not a character class: MariaDB matches byte by byte.
-    return f"(?:{'|'.join(map(re.escape, forms))})" if len(forms) > 1 else re.escape(forms[0])
-
-
-def words(query: str) -> list[Word]:
-    """Spaces separate words, except between quotation marks."""
-    parts = smart_split(query.replace("“", '"').replace("”", '"'))
-    unquoted = (part[1:-1] if re.fullmatch('".+"', part) else part for part in parts)
-    return [Word(part[:MAX_WORD_LENGTH]) for part in dict.fromkeys(unquoted)][:MAX_WORDS]
 
 
 def _in_message(word: Word) -> Q:
@@ -71,6 +19,10 @@ def _in_message(word: Word) -> Q:
 
 def _questions_with(word: Word) -> QuerySet[Question]:
     return Question.objects.filter(word.within("text"))
+
+
+def _tables_with(word: Word) -> QuerySet[TableText]:
+    return TableText.objects.filter(word.within("text"))
 
 
 def _users_named(word: Word) -> QuerySet[Any]:
@@ -94,6 +46,7 @@ def in_conversations(rows: QuerySet[Any], query: str) -> QuerySet[Any]:
         | Q(user__in=_users_named(word))
         | Q(pk__in=ReviewNote.objects.filter(word.within("text")).values("conversation"))
         | Q(pk__in=_questions_with(word).values("conversation"))
+        | Q(pk__in=_tables_with(word).values("message__conversation"))
         | Exists(messages.filter(_in_message(word)))
         for word in words(query)
     ]
@@ -101,9 +54,11 @@ def in_conversations(rows: QuerySet[Any], query: str) -> QuerySet[Any]:
 
 
 def in_messages(rows: QuerySet[Any], query: str) -> QuerySet[Any]:
-    """The messages that have every word of `query` in their text, cards or feedback."""
+    """The messages that have every word of `query` in their text, cards, tables or feedback."""
     conditions = [
-        _in_message(word) | Q(pk__in=_questions_with(word).values("message"))
+        _in_message(word)
+        | Q(pk__in=_questions_with(word).values("message"))
+        | Q(pk__in=_tables_with(word).values("message"))
         for word in words(query)
     ]
     return _narrowed(rows, conditions)

@@ -1,6 +1,7 @@
 """A stored message, prepared for the transcript's templates."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -17,7 +18,6 @@ from conversations.admin.views.row_links import RowLinks
 from conversations.admin.views.steps import step_context
 from conversations.models import Question, XiuxianChatMessage
 from conversations.rendering.answers import render_answer
-from conversations.rendering.links import is_safe_link
 from conversations.rendering.users import full_name
 
 SAMPLE_ROWS = 5
@@ -25,13 +25,6 @@ SAMPLE_ROWS = 5
 
 def _sampled(rows: list[dict[str, Any]]) -> dict[str, Any]:
     return {"sample": rows[:SAMPLE_ROWS], "rest": rows[SAMPLE_ROWS:]}
-
-
-def _effect(effect: dict[str, Any]) -> dict[str, Any]:
-    rows = [
-        row if is_safe_link(row.get("link", "")) else row | {"link": ""} for row in effect["rows"]
-    ]
-    return _sampled(rows) | {"also_deleted": effect.get("alsoDeleted", [])}
 
 
 def _time(text: str | None) -> datetime | None:
@@ -54,6 +47,15 @@ class StoredMessage:
         metadata: dict[str, Any] = self.row.metadata
         return metadata
 
+    def addresses(self) -> Iterator[str | None]:
+        """All that it might link to."""
+        metadata, address = self.metadata, self.links.address
+        model = metadata.get("candidateModel")
+        yield from (address(model, card["id"]) for card in metadata.get("candidates", []))
+        yield from (address(r["model"], r["pk"]) for r in metadata.get("write", {}).get("rows", []))
+        yield from (row.get("link") for row in metadata.get("effect", {}).get("rows", []))
+        yield from (link for table in metadata.get("tables", []) for link in table.get("links", []))
+
     @property
     def version(self) -> str:
         """Changes whenever the page should draw this message again."""
@@ -69,7 +71,11 @@ class StoredMessage:
     @property
     def html(self) -> str:
         """The answer, with its tables, charts and queries."""
-        return render_answer(self.row.content, self.metadata.get("tables", []), show_query=True)
+        tables = [
+            table | {"links": list(map(self.links.allowed, table.get("links", [])))}
+            for table in self.metadata.get("tables", [])
+        ]
+        return render_answer(self.row.content, tables, show_query=True)
 
     @cached_property
     def raw(self) -> str:
@@ -99,6 +105,12 @@ class StoredMessage:
         return f"{name} ({user.get_username()})" if name else str(user.get_username())
 
     @property
+    def written(self) -> str:
+        """What an approved change said of itself or, if that is JSON, what its card asked."""
+        write = self.metadata["write"]
+        return str(write["description" if write["output"].startswith(("{", "[")) else "output"])
+
+    @property
     def written_rows(self) -> dict[str, Any]:
         """The rows that an approved change touched, with their admin pages."""
         rows = self.metadata["write"].get("rows", [])
@@ -118,7 +130,7 @@ class StoredMessage:
             "is_approval": is_approval,
             "is_rejected": is_approval and candidates[-1]["chosen"],
             "details": metadata.get("details", []),
-            "effect": _effect(metadata["effect"]) if "effect" in metadata else None,
+            "effect": self._effect(metadata["effect"]) if "effect" in metadata else None,
             "candidates": candidates,
             "rows_shown": sum(card["id"] != ALL_OF_THEM for card in candidates),
             "total": metadata.get("total", len(candidates)),
@@ -132,3 +144,7 @@ class StoredMessage:
         key = candidate["id"]
         url = "" if key == ALL_OF_THEM else self.links.to(self.metadata.get("candidateModel"), key)
         return candidate | {"chosen": key == self.metadata.get("selectedId"), "url": url}
+
+    def _effect(self, effect: dict[str, Any]) -> dict[str, Any]:
+        rows = [row | {"link": self.links.allowed(row.get("link"))} for row in effect["rows"]]
+        return _sampled(rows) | {"also_deleted": effect.get("alsoDeleted", [])}

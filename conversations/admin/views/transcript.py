@@ -10,12 +10,12 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from conversations.admin.facts import facts_of
+from conversations.admin.views.formats import number_in
 from conversations.admin.views.overdue import close_overdue
+from conversations.admin.views.pages_read import PAGE_MESSAGES, note_read
 from conversations.admin.views.row_links import RowLinks
 from conversations.admin.views.stored_message import StoredMessage
 from conversations.models import Conversation, XiuxianChatMessage
-
-PAGE_MESSAGES = 100
 
 
 def page_context(
@@ -25,9 +25,11 @@ def page_context(
     _bring_up_to_date(conversation)
     paginator = Paginator(conversation.messages.order_by("pk"), PAGE_MESSAGES)
     number: Any = request.GET.get("page", paginator.num_pages)
-    if wanted := _number(request, "message"):
+    if wanted := number_in(request.GET, "message"):
         number = conversation.messages.filter(pk__lt=wanted).count() // PAGE_MESSAGES + 1
     page = paginator.get_page(number)
+    if page.has_other_pages():
+        note_read(request, conversation, page.number)
     return _context(model_admin, request, conversation, page) | {
         "title": conversation.title,
         "subtitle": None,
@@ -41,8 +43,8 @@ def latest(
 ) -> HttpResponse:
     """The messages from `?since=` on, and those from `?first=` on that may have changed."""
     _bring_up_to_date(conversation)
-    changeable = Q(pk__gte=_number(request, "since")) | Q(replaced=True) | ~Q(rating="")
-    rows = conversation.messages.filter(changeable, pk__gte=_number(request, "first"))
+    changeable = Q(pk__gte=number_in(request.GET, "since")) | Q(replaced=True) | ~Q(rating="")
+    rows = conversation.messages.filter(changeable, pk__gte=number_in(request.GET, "first"))
     context = _context(model_admin, request, conversation, rows.order_by("pk"))
     context["has_change_permission"] = model_admin.has_change_permission(request, conversation)
     request.current_app = model_admin.admin_site.name
@@ -52,7 +54,7 @@ def latest(
 def _bring_up_to_date(conversation: Conversation) -> None:
     # The revision is read before the messages, so a review never covers one that was not shown.
     close_overdue(conversation.pk)
-    conversation.refresh_from_db(fields=["reviewed", "revision"])
+    conversation.refresh_from_db(fields=["reviewed", "revision", "flagged", "times_flagged"])
 
 
 def _context(
@@ -62,14 +64,11 @@ def _context(
     messages: Iterable[XiuxianChatMessage],
 ) -> dict[str, Any]:
     links = RowLinks(model_admin.admin_site, request)
+    transcript = [StoredMessage(message, links) for message in messages]
+    links.check(address for message in transcript for address in message.addresses())
     return {
         "conversation": conversation,
-        "transcript": [StoredMessage(message, links) for message in messages],
+        "transcript": transcript,
         "facts": facts_of([conversation])[conversation.pk],
-        "notes": conversation.notes.select_related("author"),
+        "notes": list(conversation.notes.select_related("author")),
     }
-
-
-def _number(request: HttpRequest, name: str) -> int:
-    text = request.GET.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 19 else 0

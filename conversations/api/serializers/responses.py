@@ -67,6 +67,13 @@ class MessagePage(s.Serializer[Any]):
     next = s.URLField(allow_null=True)
 
 
+class Started(s.Serializer[Any]):
+    """The turn that a request started."""
+
+    conversationId = s.CharField(source="conversation__key")
+    turnId = s.UUIDField(source="id")
+
+
 class Stopped(s.Serializer[Any]):
     """The state of a turn after a request to stop it."""
 

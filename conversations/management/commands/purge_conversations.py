@@ -4,9 +4,7 @@ from argparse import ArgumentParser
 from datetime import timedelta
 from typing import Any
 
-from django.apps import apps
 from django.core.management.base import BaseCommand, CommandError
-from django.db.models import F
 from django.utils import timezone
 
 from conversations.management.users import user_named
@@ -52,18 +50,8 @@ class Command(BaseCommand):
             verb, conversations = "Would delete", rows.count()
             messages = XiuxianChatMessage.objects.filter(conversation__in=rows).count()
         else:
-            deleted = delete_conversations(rows, on_batch=_erase_titles_from_admin_log)
+            deleted = delete_conversations(rows)
             verb, conversations = "Deleted", deleted[Conversation._meta.label]
             messages = deleted[XiuxianChatMessage._meta.label]
         report = f"{verb} {conversations} conversation(s) with {messages} message(s)."
         self.stdout.write(f"{report} Kept {kept} flagged." if kept else report)
-
-
-def _erase_titles_from_admin_log(pks: list[int]) -> None:
-    """The log keeps who reviewed and when, but a title is the user's own first question."""
-    if apps.is_installed("django.contrib.admin"):
-        apps.get_model("admin.LogEntry").objects.filter(
-            content_type__app_label=Conversation._meta.app_label,
-            content_type__model=Conversation._meta.model_name,
-            object_id__in=[str(pk) for pk in pks],
-        ).update(object_repr=F("object_id"))

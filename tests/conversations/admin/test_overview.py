@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conversations.admin.views.overview import Tally
-from conversations.models import Setback
+from conversations.models import Problem
 from tests.conversations.admin.rows import (
     LIST,
     add_turn,
@@ -150,10 +150,10 @@ def test_real_turns_fill_the_rankings(api, provider, boss):
     assert ranked(boss, "query") == [("SELECT age FROM cultivator", 1, 1)]
 
 
-def test_a_rejected_approval_is_no_setback(demo):
+def test_a_rejected_approval_is_no_problem(demo):
     approval = demo.send("把王五调到剑峰")
     demo.reply(approval, selectedId=approval.candidate_ids[1])
-    assert not Setback.objects.exists()
+    assert not Problem.objects.exists()
 
 
 def test_a_project_without_time_zones_gets_every_page(boss, settings):

@@ -7,9 +7,9 @@ from django.test import Client
 from conversations.models import (
     Conversation,
     Offer,
+    Problem,
     Question,
     ReviewNote,
-    Setback,
     Turn,
     XiuxianChatMessage,
 )
@@ -25,7 +25,7 @@ from tests.conversations.admin.rows import (
     staff,
 )
 
-TABLES = [Conversation, XiuxianChatMessage, Turn, Question, Offer, ReviewNote, Setback]
+TABLES = [Conversation, XiuxianChatMessage, Turn, Question, Offer, ReviewNote, Problem]
 
 
 @pytest.fixture
@@ -105,7 +105,7 @@ def test_another_admin_site_keeps_to_its_own_addresses_and_rows(row, boss, setti
     settings.ROOT_URLCONF = "tests.conversations.admin.office_urls"
     ours = conversation("visible", topic_id="ours")
     base = "/back/office/conversations/conversation/"
-    setback = f"?setback={Setback.objects.get().key}"
+    setback = f"?setback={Problem.objects.get().key}"
     for view in "", setback, "overview/", f"{ours.pk}/change/", f"{ours.pk}/latest/":
         response = boss.get(base + view)
         assert response.status_code == 200

@@ -60,8 +60,8 @@ def test_two_reviewers_notes_are_both_kept_with_author_and_time(committed):
     assert re.findall(note, page, re.DOTALL) == [("A", "one\ntwo"), ("B", "three")]
 
 
-@pytest.mark.parametrize(("texts", "kept"), [("aa", "a"), ("aba", "aba"), (" ", "")])
-def test_a_note_is_not_stored_twice_running_nor_empty(boss, texts, kept):
+@pytest.mark.parametrize(("texts", "kept"), [("aa", "aa"), ("aba", "aba"), (" ", "")])
+def test_every_note_but_an_empty_one_is_kept(boss, texts, kept):
     row = conversation()
     for text in texts:
         boss.post(page_of(row), {"note": text})

@@ -18,7 +18,8 @@ const onScreen = new IntersectionObserver((entries) => {
 
 /** A revision counts as seen once each message that it brought has been on the screen. */
 export function awaitReading(messages, revision) {
-  newestRevision = revision;
+  // Without any, a colleague has put the conversation back in the queue.
+  if (messages.length) newestRevision = revision;
   for (const message of messages) {
     unread.add(message.id);
     onScreen.observe(message);
@@ -26,9 +27,18 @@ export function awaitReading(messages, revision) {
   acknowledge();
 }
 
-// After Back, the browser puts a note that has been saved into the box again.
-addEventListener("pageshow", () => {
-  const box = form?.elements.note;
-  const saved = [...document.querySelectorAll("#notes p")].map((note) => note.textContent);
-  if (box && saved.includes(box.value.trim())) box.value = "";
-});
+/** A note waits in this tab until it is among the saved ones, which a lapsed login can delay. */
+function keepNote({ note, last_note: lastNote }) {
+  const key = `xiuxian-chat:note:${form.dataset.reviewer}:${location.pathname}`;
+  const { text = "", after } = JSON.parse(sessionStorage.getItem(key)) ?? {};
+  const isIt = (item) => +item.dataset.id > after && item.querySelector("p").textContent === text.trim();
+  if ([...document.querySelectorAll("#notes li")].some(isIt)) sessionStorage.removeItem(key);
+  else note.value ||= text;
+  note.oninput = () => sessionStorage.setItem(key, JSON.stringify({ text: note.value, after: lastNote.value }));
+}
+
+try {
+  if (form) keepNote(form.elements);
+} catch {
+  // The browser blocks its storage.
+}

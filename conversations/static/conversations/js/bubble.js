@@ -8,6 +8,7 @@ export class Bubble {
   #details = null;
   #thought = new Text();
   #progress = null;
+  #wait = null;
   #folded = false;
 
   think(text) {
@@ -21,9 +22,18 @@ export class Bubble {
     this.#thought.appendData(text);
   }
 
-  report(line) {
+  report({ content, transient }) {
+    if (transient) {
+      this.#wait = this.node.appendChild(el("ul.progress", el("li", content)));
+      return;
+    }
     this.#progress ??= this.node.appendChild(el("ul.progress"));
-    if (this.#progress.lastChild?.textContent !== line) this.#progress.append(el("li", line));
+    if (this.#progress.lastChild?.textContent !== content) this.#progress.append(el("li", content));
+  }
+
+  /** Removes the line that said why nothing was happening. */
+  endWait() {
+    this.#wait?.remove();
   }
 
   /** Fills a bubble that no stream has filled. */
@@ -31,7 +41,7 @@ export class Bubble {
     if (this.node.hasChildNodes()) return;
     const thoughts = [planThinking, thinking].filter(Boolean);
     if (thoughts.length) this.think(thoughts.join("\n\n"));
-    for (const { content } of progress) this.report(content);
+    for (const line of progress) if (!line.transient) this.report(line);
   }
 
   /** Only once, so that it stays open for a reader who opens it again. */

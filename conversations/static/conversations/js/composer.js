@@ -1,15 +1,14 @@
 // The message box: it grows, keeps drafts, edits the last question, and its Send becomes Stop.
 
 import { config, t } from "./config.js";
-import { byId, isComposing, setIcon } from "./dom.js";
-import { takeTexts, Unsent } from "./unsent.js";
-
-// A touch keyboard has no Shift+Enter, and covers half the answer while it is open.
-const touch = matchMedia("(pointer: coarse)");
+import { byId, isComposing, isTouch, setIcon } from "./dom.js";
+import { takeRecords, Unsent } from "./unsent.js";
 
 export class Composer {
-  /** The exchange whose question is being edited. */
+  /** The `turnId` and the `text` of the question that is being edited. */
   editing = null;
+  /** The `key` and the `text` of a message that is back in the box, but may have arrived. */
+  inDoubt = null;
   #field = byId("composer").querySelector("textarea");
   #button = byId("send");
   #draft;
@@ -19,10 +18,12 @@ export class Composer {
 
   constructor({ send, stop, reachCards }) {
     const submit = () => {
-      const [text, edited] = [this.#field.value.trim(), this.editing];
-      if (!text || this.#isRunning) return;
+      const message = this.#field.value.trim();
+      if (!message || this.#isRunning) return;
+      const fields = { message, replaceTurnId: this.editing?.turnId };
+      const key = message === this.inDoubt?.text ? this.inDoubt.key : undefined;
       this.#clear();
-      send(text, edited);
+      send(fields, key);
     };
     byId("composer").onsubmit = (event) => {
       event.preventDefault();
@@ -33,13 +34,14 @@ export class Composer {
     byId("cancel-edit").onclick = () => this.#clear();
     this.#field.onkeydown = (event) => {
       if (isComposing(event)) return;
-      if (event.key === "Enter" && !event.shiftKey && !touch.matches) {
+      if (event.key === "Enter" && !event.shiftKey && !isTouch()) {
         event.preventDefault();
         submit();
       } else if (event.key === "ArrowUp" && !this.#field.value) {
         event.preventDefault();
         reachCards();
       } else if (event.key === "Escape" && this.editing) {
+        event.preventDefault();
         this.#clear();
       }
     };
@@ -48,12 +50,18 @@ export class Composer {
   }
 
   open(id) {
-    this.endEdit();
     // What was typed before the scripts had loaded is kept.
     const typed = !this.#draft && this.#field.value;
     this.#draft?.release();
+    this.#setAside?.release();
     this.#draft = new Unsent(id);
-    this.#set(...takeTexts(id), typed);
+    this.#setEditing(null);
+    const records = takeRecords(id);
+    const edit = records.find(({ replaces }) => replaces);
+    const drafts = records.filter((record) => record !== edit);
+    this.#doubt(drafts[0]);
+    this.#set(...drafts.map(({ text }) => text), typed);
+    if (edit) this.giveBack(edit);
   }
 
   /** What is in the box now belongs to conversation `id`. */
@@ -62,30 +70,46 @@ export class Composer {
     this.#draft.save();
   }
 
-  /** Puts back a message that was not sent, before anything typed since. */
-  giveBack(text) {
-    this.#set(text, this.#field.value);
+  /** Puts back a message that was not sent: as the edit that it was, or before anything typed since. */
+  giveBack(record) {
+    if (record.replaces) this.edit({ turnId: record.replaces, text: "" });
+    this.#doubt(record);
+    this.#set(record.text, this.#field.value);
+  }
+
+  /** Takes the message that was in doubt out of the box, because it has arrived. */
+  withdraw() {
+    this.#set(this.#field.value.slice(this.inDoubt.text.length).trimStart());
   }
 
   /** The draft waits until the edit is sent or cancelled. */
-  edit(exchange, text = exchange.text) {
+  edit({ turnId, text }) {
     if (!this.editing) {
-      this.#setAside = new Unsent(this.#draft.id, this.#field.value);
-      this.editing = exchange;
-      byId("editing").hidden = false;
+      this.#setEditing({ turnId, text }, new Unsent(this.#draft.id, this.#field.value));
       this.#set(text);
     }
-    this.#field.focus();
+    if (text) this.#field.focus();
   }
 
   /** Brings the draft back. If the question was changed, that text stays in the box too. */
   endEdit() {
     if (!this.editing) return;
     const { value } = this.#field;
-    this.#set(value !== this.editing.text && value, this.#setAside.text);
+    const texts = [value !== this.editing.text && value, this.#setAside.text];
     this.#setAside.discard();
-    this.editing = null;
-    byId("editing").hidden = true;
+    this.#setEditing(null);
+    this.#set(...texts);
+  }
+
+  #setEditing(editing, setAside) {
+    this.editing = editing;
+    this.#setAside = setAside;
+    byId("editing").hidden = !editing;
+  }
+
+  #doubt(record) {
+    const sent = record?.sent;
+    this.inDoubt = sent && { key: sent.key, text: record.text.slice(0, sent.length) };
   }
 
   setRunning(isRunning) {
@@ -99,7 +123,7 @@ export class Composer {
 
   focus() {
     // A panel that comes back with a new page leaves the focus to that page.
-    if (!touch.matches && (!config.isPanel || document.hasFocus())) this.#field.focus();
+    if (!isTouch() && (!config.isPanel || document.hasFocus())) this.#field.focus();
   }
 
   #clear() {
@@ -115,8 +139,11 @@ export class Composer {
   }
 
   #changed() {
-    this.#draft.text = this.#field.value;
-    this.#draft.save();
+    const { value } = this.#field;
+    if (this.inDoubt && !value.startsWith(this.inDoubt.text)) this.inDoubt = null;
+    const sent = this.inDoubt && { key: this.inDoubt.key, length: this.inDoubt.text.length };
+    this.#draft.facts = { replaces: this.editing?.turnId, sent };
+    this.#draft.text = value;
     this.#fit();
   }
 

@@ -27,8 +27,10 @@ showTraces();
 
 byId("open-drawer").onclick = () => setDrawer(true);
 byId("close-drawer").onclick = byId("scrim").onclick = () => setDrawer(false);
-addEventListener("keydown", ({ key }) => {
-  if (key === "Escape") setDrawer(false);
+addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || !byId("chat").inert) return;
+  event.preventDefault();
+  setDrawer(false);
 });
 matchMedia("(max-width: 800px)").onchange = () => setDrawer(false);
 

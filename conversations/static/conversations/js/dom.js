@@ -37,6 +37,9 @@ export function iconButton(name, label, attributes) {
 /** Safari ends a composition before its Enter arrives; only the key code still tells. */
 export const isComposing = (event) => event.isComposing || event.keyCode === 229;
 
+/** A touch keyboard has no Shift+Enter, and covers half the answer while it is open. */
+export const isTouch = () => matchMedia("(pointer: coarse)").matches;
+
 /** A click that does not ask for a new tab or window. */
 export const isPlainClick = (event) => !(event.ctrlKey || event.metaKey || event.shiftKey);
 

@@ -45,6 +45,7 @@ export class Exchange {
   }
 
   frame(frame) {
+    this.#bubble.endWait();
     switch (frame.type) {
       case "THINKING":
         return this.#bubble.think(frame.content);
@@ -52,7 +53,7 @@ export class Exchange {
         if (frame.plan) return this.#trace.plan(frame.plan);
         if (frame.step) return this.#trace.step(frame.step);
         if (frame.subStep) return this.#trace.subStep(frame.subStep);
-        return this.#bubble.report(frame.content);
+        return this.#bubble.report(frame);
       case "CONTENT":
         this.#bubble.fold();
         return this.#markdown.add(frame);
@@ -78,7 +79,7 @@ export class Exchange {
     this.#trace.complete(metadata);
     this.#bubble.complete(metadata);
     if (!this.isFinished) {
-      this.#markdown.add({ content, html: { settled: html, tail: "" } });
+      this.#markdown.add({ content, html: { settled: html, tail: "" }, tables: metadata.tables });
       if (metadata.confirmationId) this.#ask(metadata);
       if (metadata.error) this.fail(metadata.error.message);
       if (metadata.write) this.#thread.wrote(metadata.write, message);
@@ -95,7 +96,7 @@ export class Exchange {
 
   fail(text) {
     const onclick = () =>
-      this.#canReplace ? this.#thread.replace(this) : this.#thread.send({ message: t("continue") });
+      this.#canReplace ? this.#thread.regenerate(this) : this.#thread.send({ message: t("continue") });
     const retry = el("button.last-only", { onclick }, icon("retry"), t("retry"));
     this.#error?.remove();
     this.#error = this.#answer.appendChild(el("div.error", el("span", text), retry));
@@ -119,7 +120,7 @@ export class Exchange {
     this.#endLoading();
     if (write) {
       // A completed answer tells the result itself.
-      const what = el("span", el("strong", t("written")), status !== "completed" && write.output);
+      const what = el("span", el("strong", t("written")), status !== "completed" && write.description);
       this.#markdown.node.before(el("p.written", icon("check"), what));
     }
     if (status === "stopped") this.#answer.append(el("p.stopped", icon("stop"), t("stopped")));
@@ -129,10 +130,11 @@ export class Exchange {
   #addActions(messageId, write) {
     const { source } = this.#markdown;
     const actions = el("div.actions");
-    const copier = iconButton("copy", t("copy"), { onclick: () => copy(source, copier) });
+    const onclick = async () => copy(await this.#markdown.asShown(), copier);
+    const copier = iconButton("copy", t("copy"), { onclick });
     if (source) actions.append(copier);
     if (this.#canReplace && !write) {
-      const again = lastOnly("retry", "regenerate", () => this.#thread.replace(this));
+      const again = lastOnly("retry", "regenerate", () => this.#thread.regenerate(this));
       if (!this.#error) actions.append(again);
       const edit = lastOnly("rename", "edit", () => this.#thread.edit(this));
       if (!this.click) this.#said.prepend(edit);

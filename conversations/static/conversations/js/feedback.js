@@ -2,9 +2,10 @@
 
 import { json } from "./api.js";
 import { t, url } from "./config.js";
-import { el, iconButton } from "./dom.js";
+import { el, iconButton, isTouch } from "./dom.js";
 import { tellTabs } from "./feed.js";
 import { announce, showProblem } from "./notices.js";
+import { takeRecords, Unsent } from "./unsent.js";
 
 export class Feedback {
   #thumbs = ["up", "down"].map((rating) =>
@@ -19,11 +20,23 @@ export class Feedback {
   #saved = Promise.resolve();
   #saving = 0;
   #ids;
+  #draft = null;
 
   constructor(id, messageId) {
     this.#ids = { id, messageId };
     this.#form.onsubmit = (event) => this.#submit(event);
+    this.#field.oninput = () => this.#keepDraft(this.#field.value);
     this.#show(this.#stored);
+    const draft = takeRecords(`comment/${messageId}`).at(-1);
+    if (draft) this.#keepDraft((this.#showForm().value = draft.text));
+  }
+
+  /** No tab holds it, so it shows wherever this answer is drawn next. */
+  #keepDraft(text) {
+    this.#draft ??= new Unsent(`comment/${this.#ids.messageId}`);
+    takeRecords(this.#draft.id);
+    this.#draft.text = text;
+    this.#draft.release();
   }
 
   /** Takes over what is stored, which another tab may have changed. */
@@ -44,10 +57,13 @@ export class Feedback {
     return this.#field;
   }
 
-  async #rate(rating) {
-    await this.#save({ rating: rating === this.#stored.rating ? "" : rating });
-    if (this.#stored.rating && !this.#stored.comment) this.#showForm();
-    else if (!this.#field.value) this.#form.hidden = true;
+  /** A comment explains one rating, and goes with it. */
+  #rate(thumb) {
+    const rating = thumb === this.#stored.rating ? "" : thumb;
+    this.#save({ rating, comment: "" });
+    this.#keepDraft((this.#field.value = ""));
+    this.#form.hidden = !rating;
+    if (rating === "down" || (rating && !isTouch())) this.#field.focus();
   }
 
   async #submit(event) {
@@ -56,6 +72,7 @@ export class Feedback {
     const saved = await this.#save({ comment });
     this.#field.value = comment;
     if (!saved) return;
+    this.#keepDraft("");
     this.#form.hidden = true;
     (comment ? this.#edit : this.#thumbs[0]).focus();
     announce(t("thanks"));

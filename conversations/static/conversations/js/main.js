@@ -1,8 +1,9 @@
 // Joins the parts of the page, and decides which conversation is shown.
 
 import * as address from "./address.js";
+import { json } from "./api.js";
 import { Composer } from "./composer.js";
-import { config, pageUrl, t } from "./config.js";
+import { config, pageUrl, t, url } from "./config.js";
 import { setDrawer, switches } from "./controls.js";
 import { byId, debounced, isPlainClick } from "./dom.js";
 import { watchChanges } from "./feed.js";
@@ -11,7 +12,7 @@ import { follow, keepingInPlace } from "./scroll.js";
 import { Sidebar } from "./sidebar.js";
 import { recall, remember } from "./store.js";
 import { Thread } from "./thread.js";
-import { releasedRecords } from "./unsent.js";
+import { dropRecord, releasedRecords, takeRecords } from "./unsent.js";
 
 // Where the chat lives: on a page of its own, or in a panel, which alone has the optional hooks.
 const place = config.isPanel ? await import("./panel.js") : address;
@@ -23,7 +24,7 @@ let background = [];
 let thread = null;
 
 const composer = new Composer({
-  send: (message, edited) => (edited ? thread.replace(edited, message) : thread.send({ message })),
+  send: (fields, key) => thread.send(fields, fields.message, key),
   stop: () => thread.turn?.stop(),
   reachCards: () => thread.openQuestion?.focus(),
 });
@@ -36,6 +37,11 @@ const sidebar = new Sidebar({
     Object.assign(thread, changes);
     draw();
   },
+  deleted(id) {
+    if (id === thread.id) go(null);
+    takeRecords(id);
+    clearNotice();
+  },
 });
 
 // A refresh that fails is made up for when the feed reconnects.
@@ -45,7 +51,7 @@ const refreshThread = debounced(() => catchUp({ quietly: true }), 100);
 const threadEvents = {
   switches,
   keepingInPlace,
-  lookingAt: () => place.lookingAt?.(),
+  lookingAt: (isEdit) => place.lookingAt?.(isEdit),
   wrote: (write, stored) => place.wrote?.(write, stored),
   sending() {
     clearNotice();
@@ -60,14 +66,14 @@ const threadEvents = {
     draw();
   },
   edit: (exchange) => composer.edit(exchange),
-  giveBack(source, unsent, replaced) {
+  giveBack(source, unsent) {
     if (source.id !== thread.id) {
       unsent.release();
       return offerUnsent();
     }
-    if (replaced) composer.edit(replaced, unsent.text);
-    else composer.giveBack(unsent.text);
+    composer.giveBack({ ...unsent.facts, text: unsent.text });
     unsent.discard();
+    settleDoubt();
   },
   changed(source) {
     place.setRunning?.([...background, thread].some(({ turn }) => turn));
@@ -86,7 +92,7 @@ function draw() {
   byId("archived-note").hidden = !thread.archived;
   byId("title").textContent = thread.title || assistantName;
   document.title = thread.title ? `${thread.title} · ${siteTitle}` : siteTitle;
-  if (thread.turn || composer.editing !== thread.last) composer.endEdit();
+  if (thread.turn || (thread.last && thread.last.turnId !== composer.editing?.turnId)) composer.endEdit();
   composer.setRunning(Boolean(thread.turn));
   sidebar.mark(thread.id);
   place.expectChange?.(Boolean(thread.turn) && thread.last?.click === "approval");
@@ -120,6 +126,7 @@ function show(id) {
   draw();
   follow();
   catchUp({ quietly: false });
+  settleDoubt();
 }
 
 function go(id) {
@@ -129,9 +136,27 @@ function go(id) {
   show(id);
 }
 
-function offerUnsent() {
-  const unsent = releasedRecords().find(({ isMessage }) => isMessage);
-  if (unsent) offer(t("unsent"), t("open"), () => go(unsent.id));
+/** The turn that the request with this key started, if the server is known to have it. */
+const arrived = ({ key }) => json(url("request", { id: key })).catch(() => null);
+
+/** A message whose reply was lost is back in the box. If it did arrive, its answer shows instead. */
+async function settleDoubt() {
+  const { inDoubt } = composer;
+  const turn = inDoubt && (await arrived(inDoubt));
+  if (!turn || inDoubt !== composer.inDoubt) return;
+  composer.withdraw();
+  if (thread.isBlank) {
+    thread.id = turn.conversationId;
+    threadEvents.accepted(thread);
+  }
+  refreshThread();
+}
+
+async function offerUnsent() {
+  const unsent = releasedRecords().find(({ sent }) => sent);
+  if (!unsent) return;
+  if (!(await arrived(unsent.sent))) offer(t("unsent"), t("open"), () => go(unsent.id));
+  else if (unsent.sent.length === unsent.text.length) dropRecord(unsent);
 }
 
 const newChat = document.querySelector(".new-chat");
@@ -139,6 +164,7 @@ newChat.href = pageUrl(null);
 newChat.onclick = (event) => {
   if (!isPlainClick(event)) return;
   event.preventDefault();
+  sidebar.clearFilters();
   go(null);
 };
 byId("welcome").onclick = ({ target }) => {
@@ -163,5 +189,6 @@ remember(RUNNING, "");
 sidebar.refresh().catch(showProblem);
 watchChanges((id) => {
   refreshSidebar();
+  settleDoubt();
   if (!id || id === thread.id) refreshThread();
 });

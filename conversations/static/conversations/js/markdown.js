@@ -4,23 +4,37 @@ import { copy } from "./clipboard.js";
 import { t } from "./config.js";
 import { el, iconButton } from "./dom.js";
 import { patch } from "./patch.js";
-import "./tables.js";
 
 const MAX_DROPPED_SPACE = 9;
+// Loaded with the first table.
+const tableScript = () => import("./tables.js");
 
 export class Markdown {
   node = el("div.markdown", { onclick: copyCode });
   source = "";
+  #tables = [];
   #lastSettled = null;
   // Where text goes that has not been rendered yet.
   #loose = null;
 
   /** `html.settled` is added for good, and `html.tail` replaces the last tail. */
-  add({ content, html, replace }) {
-    if (replace) [this.source, this.#lastSettled] = ["", null];
+  add({ content, html, replace, table, tables = table ? [table] : [] }) {
+    if (replace) [this.source, this.#tables, this.#lastSettled] = ["", [], null];
+    if (this.#tables.push(...tables)) tableScript();
     if (html) this.#render(html);
     else if (content) this.#addUnrendered(content);
     this.source += content;
+  }
+
+  /** The source, with each table's rows as the page shows them: the source has only the first. */
+  async asShown() {
+    const { tableAsMarkdown } = this.#tables.length ? await tableScript() : {};
+    const letters = [...this.source];
+    const figures = this.node.querySelectorAll(".result");
+    for (const [index, { span }] of [...this.#tables.entries()].reverse()) {
+      letters.splice(span[0], span[1] - span[0], `\n\n${tableAsMarkdown(figures[index])}`);
+    }
+    return letters.join("").trim();
   }
 
   #render({ settled, tail }) {

@@ -63,7 +63,7 @@ export class Question {
       if (index === chosen && !this.isApproval) card.append(el("span.stamp", t("chosen")));
     });
     if (this.#none) this.#none.hidden = !this.isOpen;
-    this.#heading.data = t(["approved", "rejected"][chosen] ?? "needsApproval");
+    this.#heading.data = t(["approved", "rejected"][chosen] ?? (this.isOpen ? "needsApproval" : "closed"));
     this.#note.textContent = this.#noteFor(questionState, selectedBy);
   }
 

@@ -46,6 +46,7 @@ for (const form of document.querySelectorAll("#logout, .languages")) {
 
 watch("session", checkSession);
 addEventListener("focus", checkSession);
+addEventListener("visibilitychange", () => document.hidden || checkSession());
 // A page that Back brings out of the browser's cache has missed any logout since.
 addEventListener("pageshow", ({ persisted }) => persisted && !config.isPanel && location.reload());
 tellOtherTabs();

@@ -1,6 +1,6 @@
-// The list of conversations: grouped by date, with search, rename and archive.
+// The list of conversations: grouped by date, with search, rename, archive and delete.
 
-import { cursorOf, json } from "./api.js";
+import { cursorOf, json, request } from "./api.js";
 import { pageUrl, t, url } from "./config.js";
 import { byId, debounced, el, iconButton, isComposing, isPlainClick } from "./dom.js";
 import { clearOutage, offer, showProblem } from "./notices.js";
@@ -15,22 +15,33 @@ export class Sidebar {
   #shown = "";
   #isRenaming = false;
   #current = null;
+  #press = null;
   #page;
 
-  /** `page` has open(id) and edited(id, changes). */
+  /** `page` has open(id), edited(id, changes) and deleted(id). */
   constructor(page) {
     this.#page = page;
-    const restart = () => {
-      this.#pages = 1;
-      this.refresh().catch(showProblem);
+    byId("search").oninput = debounced(() => this.#filter(this.#archived), 200);
+    byId("show-archived").onclick = () => this.#filter(!this.#archived);
+    // A row that is drawn again between the press and the release would lose its click.
+    this.#list.onpointerdown = () => {
+      this.#press = new Promise((resolve) => {
+        window.onpointerup = window.onpointercancel = window.oncontextmenu = () => setTimeout(resolve);
+      });
     };
-    byId("search").oninput = debounced(restart, 200);
-    byId("show-archived").onclick = ({ currentTarget }) => {
-      this.#archived = !this.#archived;
-      currentTarget.setAttribute("aria-pressed", this.#archived);
-      byId("archived-title").hidden = !this.#archived;
-      restart();
-    };
+  }
+
+  /** Lists the current conversations again, so that a new one will show. */
+  clearFilters() {
+    byId("search").value = "";
+    this.#filter(false);
+  }
+
+  #filter(archived) {
+    this.#archived = byId("show-archived").ariaPressed = archived;
+    byId("archived-title").hidden = !archived;
+    this.#pages = 1;
+    this.refresh().catch(showProblem);
   }
 
   mark(id) {
@@ -58,6 +69,7 @@ export class Sidebar {
     clearOutage();
     const empty = filter.search ? "noMatches" : filter.archived ? "noArchived" : "noConversations";
     const state = JSON.stringify([rows, Boolean(cursor), empty]);
+    await this.#press;
     if (version !== this.#version || this.#isRenaming || state === this.#shown) return;
     this.#shown = state;
     this.#draw(rows, cursor, empty);
@@ -99,7 +111,15 @@ export class Sidebar {
       link,
       iconButton("rename", t("rename"), { onclick: () => this.#rename(id, link) }),
       iconButton(move, t(move), { onclick: () => this.#archive(id, title, !archived) }),
+      iconButton("delete", t("delete"), { onclick: () => this.#delete(id, title).catch(showProblem) }),
     );
+  }
+
+  async #delete(id, title) {
+    if (!confirm(t("confirmDelete", { title }))) return;
+    await request(url("conversation", { id }), { method: "DELETE" });
+    this.#page.deleted(id);
+    await this.refresh();
   }
 
   async #archive(id, title, archived) {

@@ -1,4 +1,4 @@
-// Sorts and downloads the tables from the database, wherever on the page they appear.
+// Sorts, copies and downloads the tables from the database, wherever on the page they appear.
 
 const collator = new Intl.Collator(document.documentElement.lang || undefined, { numeric: true });
 const originalRows = new WeakMap();
@@ -32,10 +32,20 @@ function sort(header) {
   body.append(...rows);
 }
 
-/** The server ranks numbers and dates, so no format is read and no digit is lost here. */
+/** The server ranks numbers, dates and choices, so no format is read and no digit is lost here. */
 function compare(a, b) {
   const [first, second] = [a, b].map((cell) => cell.dataset.rank ?? Infinity);
   return first - second || collator.compare(a.textContent, b.textContent);
+}
+
+/** The caption, the rows in their present order, and the note that says if there are more. */
+export function tableAsMarkdown(figure) {
+  const text = (node) => node?.textContent.trim().replace(/\s+/g, " ").replace(/[\\|*_`<[]/g, "\\$&");
+  const rows = [...figure.querySelectorAll("tr")].map((row) => [...row.cells].map(text));
+  if (rows.length) rows.splice(1, 0, rows[0].map(() => "---"));
+  const table = rows.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+  const [caption, note] = ["figcaption", ".result-notes strong"].map((part) => figure.querySelector(part));
+  return [text(caption), table, text(note)].filter(Boolean).join("\n\n");
 }
 
 /** Fetched, and not just followed, so that a refusal can be shown beside the table. */

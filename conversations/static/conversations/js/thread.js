@@ -5,6 +5,7 @@ import { t, url } from "./config.js";
 import { el } from "./dom.js";
 import { Exchange } from "./exchange.js";
 import { showProblem } from "./notices.js";
+import { newKey } from "./store.js";
 import { Turn } from "./turn.js";
 import { Unsent } from "./unsent.js";
 
@@ -36,21 +37,23 @@ export class Thread {
     return this.last?.question?.isOpen ? this.last.question : null;
   }
 
-  /** Starts a turn, in place of `replaced` if that is given. */
-  async send(fields, text = fields.message, replaced = null) {
+  /** Starts a turn, which shows as `text`. A request that is sent again keeps its `key`. */
+  async send(fields, text = fields.message, key = newKey()) {
     if (this.turn) return;
-    const { message, selectedId } = fields;
+    const { message, selectedId, replaceTurnId } = fields;
+    const replaced = this.#byTurn.get(replaceTurnId);
     const { thinking, trace } = this.#page.switches();
     // A click or a repeat keeps the rows of its first message, which the server has stored.
-    const focus = message && this.#page.lookingAt();
+    const focus = message && this.#page.lookingAt(Boolean(replaceTurnId));
     const body = { ...fields, conversationId: this.id, enableThinking: thinking, focus: focus?.sent };
     const click = selectedId ? kindOf(this.last?.question?.isApproval) : replaced?.click;
     const exchange = new Exchange(this, { text, click, about: focus?.label ?? replaced?.about });
-    const unsent = new Unsent(this.id, message, true);
+    const sent = { key, length: message?.length };
+    const unsent = new Unsent(this.id, message, { replaces: replaceTurnId, sent });
     if (replaced) replaced.node.hidden = true;
     this.#list.append(exchange.node);
     this.#page.sending();
-    const turn = await this.#follow({ body, trace }, exchange, (id) => {
+    const turn = await this.#follow({ body, key, trace }, exchange, (id) => {
       unsent.discard();
       const questionState = selectedId ? "answered" : "superseded";
       this.openQuestion?.update({ questionState, selectedId });
@@ -62,13 +65,12 @@ export class Thread {
     });
     if (turn.id) return;
     if (replaced) replaced.node.hidden = false;
-    if (message) this.#page.giveBack(this, unsent, replaced);
+    if (message) this.#page.giveBack(this, unsent);
     else unsent.discard();
   }
 
-  /** Regenerates the last answer or, with `message`, edits its question. */
-  replace(exchange, message) {
-    this.send({ replaceTurnId: exchange.turnId, message }, message ?? exchange.text, exchange);
+  regenerate({ turnId, text }) {
+    this.send({ replaceTurnId: turnId }, text);
   }
 
   edit(exchange) {
@@ -123,7 +125,7 @@ export class Thread {
     }
     if (hasGap || this.#cursor === undefined) this.#setCursor(page);
     this.#merge(page.results, null);
-    this.#removeReplaced(page.results.map(turnOf));
+    this.#removeReplaced(page.results.map(turnOf), !page.next);
     const newest = page.results.at(-1);
     this.last = newest && this.#byTurn.get(turnOf(newest));
     if (newest?.status === "running" && !this.last.isFinished) {
@@ -132,11 +134,11 @@ export class Thread {
     this.#page.changed(this);
   }
 
-  /** Removes what another tab has edited or regenerated: recent exchanges that are not in `newest`. */
-  #removeReplaced(newest) {
+  /** Removes what was edited or regenerated: recent exchanges that are not in `newest`. */
+  #removeReplaced(newest, isAll) {
     const first = this.#byTurn.get(newest.find((turnId) => this.#byTurn.has(turnId)))?.node;
     for (const [turnId, { node }] of this.#byTurn) {
-      const isLater = first.compareDocumentPosition(node) & Node.DOCUMENT_POSITION_FOLLOWING;
+      const isLater = isAll || first.compareDocumentPosition(node) & Node.DOCUMENT_POSITION_FOLLOWING;
       if (isLater && !newest.includes(turnId)) this.#remove(turnId);
     }
   }

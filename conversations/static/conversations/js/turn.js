@@ -7,7 +7,6 @@ import { config, t, url } from "./config.js";
 import { isLeader } from "./feed.js";
 import { showProblem } from "./notices.js";
 import { frames } from "./sse.js";
-import { newKey } from "./store.js";
 
 // Two missed heartbeats, and some more, mean a dead connection.
 const SILENCE_MS = config.heartbeatSeconds * 2000 + 10_000;
@@ -18,7 +17,6 @@ const AWAY_MS = Math.min((config.graceSeconds * 1000) / 4, 15_000);
 const CAN_LEAVE = config.graceSeconds >= 4;
 
 export class Turn {
-  #key = newKey();
   #lastSeq = -1;
   #failures = 0;
   #stopping = false;
@@ -26,9 +24,9 @@ export class Turn {
   /** Ends a pause between two connections. */
   wake = () => {};
 
-  /** Give `id` to rejoin, or `body` to start. `listener` has accepted, frame, connected, isShown. */
-  constructor({ id, body, trace }, listener) {
-    Object.assign(this, { id, body, listener, options: { html: 1, steps: trace && 1 } });
+  /** Give `id` to rejoin, or `body` and `key`. `listener` has accepted, frame, connected, isShown. */
+  constructor({ id, body, key, trace }, listener) {
+    Object.assign(this, { id, body, key, listener, options: { html: 1, steps: trace && 1 } });
   }
 
   /** Resolves when there is nothing more to read, and rejects if the server refuses. */
@@ -117,7 +115,7 @@ export class Turn {
     const response = await request(url("stream", this.options), {
       method: "POST",
       body: { ...this.body, resumable: true },
-      headers: { "Idempotency-Key": this.#key },
+      headers: { "Idempotency-Key": this.key },
       signal,
     });
     this.id = response.headers.get("X-Turn-Id");
