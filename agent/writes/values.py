@@ -13,6 +13,7 @@ from sqlglot import exp
 
 from agent.tables.field_kinds import form_kind, source_fields, unit_field
 from agent.tables.query.compile.compiler import explained
+from agent.tables.query.compile.currencies import amounts_in, without_currency
 from agent.tables.query.parse.literals import EXAMPLES, READERS, in_users_zone, midnight, plain
 from agent.tables.query.parse.parser import refuse, unwrap
 from agent.tables.query.plan.terms import as_timedelta
@@ -59,6 +60,10 @@ class Values:
             if name in given:
                 raise ToolFailed(f"{name} is given twice.")
             given[name] = unwrap(node), is_key_name(written, name)
+        for name, (node, _is_key) in given.items():
+            currency = name in self._stored and unit_field(self._stored[name])
+            if currency and currency.name not in given and not _is_list(node):
+                self._check_currency(node, currency.name)
         for unit in given.keys() & self._amounts.keys():
             name = self._amounts[unit]
             amount = given[name][0] if name in given else exp.column(name)
@@ -100,6 +105,15 @@ class Values:
             f"{written[:80]} of {self._target.table.name} cannot be set. "
             f"These can: {', '.join(self.fields) or 'none'}."
         )
+
+    def _check_currency(self, node: Any, currency: str) -> None:
+        """An amount keeps its row's currency, so it cannot be made of amounts in another."""
+        scope = self._target.scope()
+        with explained(), scope.within(clause="SET"):
+            for amount in amounts_in(scope.value(node)):
+                assert amount.currency
+                if amount.node is not scope.frame.root or amount.currency.name != currency:
+                    raise without_currency(amount)
 
     def _column(self, name: str, node: Any, rows: Sequence[Any], *, is_key: bool) -> list[Any]:
         field, relation = self.fields[name], self.relations.get(name)
@@ -173,7 +187,9 @@ class Values:
             parts = map(unwrap, node.expressions)
             return [self._items(p) if _is_list(p) else self._evaluate(p, [None])[0] for p in parts]
         [value] = self._evaluate(node, [None])
-        return compound.split_list(value) if isinstance(value, str) else [value][value is None :]
+        if isinstance(value, str):
+            return compound.split_list(value)
+        return [] if value is None else [value]
 
     def _parts(self, name: str, node: Any, rows: Sequence[Any]) -> list[list[Any]]:
         """For each row, what goes into the inputs of a range, or of an amount and its currency."""

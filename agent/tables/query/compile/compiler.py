@@ -59,10 +59,10 @@ def explained() -> Iterator[None]:
         raise ToolFailed("A number or a date is out of range.") from None
 
 
-def compile_query(statement: Statement, syntax: Any) -> Select:
-    """Compile a whole statement, whose result is shown."""
+def compile_query(statement: Statement, syntax: Any, *, is_shown: bool = True) -> Select:
+    """Compile a whole statement. One that is shown may gain columns, such as a sum's currency."""
     select = compile_select(statement, syntax)
-    keep_currencies_apart(select)
+    keep_currencies_apart(select, may_add=is_shown)
     return select
 
 

@@ -16,7 +16,7 @@ from agent.tables.query.scope import Scope
 from agent.tables.query.select import Output, Select
 
 
-def keep_currencies_apart(main: Select) -> None:
+def keep_currencies_apart(main: Select, *, may_add: bool) -> None:
     """Add the currencies to a statement's result, and to its groups if they would mix several.
 
     Raises ToolFailed where that cannot be done without changing what was asked.
@@ -30,7 +30,7 @@ def keep_currencies_apart(main: Select) -> None:
         for term in merging:
             for amount in amounts_in(term):
                 if not _reads_currency(term, amount):
-                    _group_by_currency(select, amount, may_split=select is main)
+                    _group_by_currency(select, amount, may_split=may_add and select is main)
         compared = [
             *(sorting.term for sorting in select.sorting),
             *(operand for part in parts if _has_threshold(part) for operand in part.parts),
@@ -39,7 +39,10 @@ def keep_currencies_apart(main: Select) -> None:
             remark = _("Amounts in several currencies are compared without converting them")
             main.scope.statement.remarks.add(remark)
     for amount in [a for output in main.outputs for a in amounts_in(output.term)]:
-        _show_currency(main, amount)
+        if not any(_is_currency(output.term, amount) for output in main.outputs):
+            if not may_add:
+                raise without_currency(amount)
+            _show_currency(main, amount)
 
 
 def amounts_in(term: Term) -> list[Term]:
@@ -53,6 +56,12 @@ def amounts_in(term: Term) -> list[Term]:
     tests = [part for part in term.parts if part.kind == "boolean"]
     found = (amount for part in term.parts for amount in amounts_in(part))
     return [amount for amount in found if not any(_reads_currency(t, amount) for t in tests)]
+
+
+def without_currency(amount: Term) -> ToolFailed:
+    """The refusal to copy an amount and leave its currency behind."""
+    assert amount.currency
+    return ToolFailed(f"{amount.name} is an amount of money. Copy {amount.currency.name} with it.")
 
 
 def _check_operands(scope: Scope, term: Term) -> None:
@@ -85,8 +94,6 @@ def _group_by_currency(select: Select, amount: Term, *, may_split: bool) -> None
 
 def _show_currency(main: Select, amount: Term) -> None:
     assert amount.currency
-    if any(_is_currency(output.term, amount) for output in main.outputs):
-        return
     currency = _currency_in(main.scope, amount)
     if currency and main.is_grouped and _has_one_in_each_group(main, amount):
         _add_key(main, currency)

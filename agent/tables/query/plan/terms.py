@@ -95,7 +95,8 @@ class Term:
 
     def only_shown(self) -> ToolFailed:
         """The refusal to compute with a value of the kind "other"."""
-        return ToolFailed(f"{self.text} cannot be compared: it can only be shown, or IS NULL.")
+        advice = "It can only be shown, or tested with IS NULL."
+        return ToolFailed(f"{self.text} cannot be compared. {advice}")
 
     def walk(self) -> Iterator["Term"]:
         """Itself and all that it is made of."""

@@ -49,7 +49,7 @@ def select_rows(statement: Statement, syntax: Any, limit: int) -> Selected:
     Raises ToolFailed if a value is a secret, or would come from a row that the user may not see.
     """
     with explained(), statement.limited():
-        select = compile_query(statement, syntax)
+        select = compile_query(statement, syntax, is_shown=False)
         reader = Reader(select)
         rows = list(reader.rows[:limit])
     columns = []
