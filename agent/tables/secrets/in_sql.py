@@ -95,7 +95,7 @@ class _WhollyMasked(MaskedText):
 
 def _key() -> str:
     """Without it, a weak password could be found from its digest."""
-    return salted_hmac(__name__, "").hexdigest()[:20]
+    return salted_hmac(__name__, "", algorithm="sha256").hexdigest()[:20]
 
 
 def _replace(pattern: str, key: str, text: object) -> str:
