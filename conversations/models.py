@@ -266,6 +266,37 @@ class Offer(models.Model):
         return self.label
 
 
+class Attachment(models.Model):
+    """A CSV or XLSX file. It has no conversation until a message sends it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    tenant = ExactCharField(max_length=TENANT_LENGTH, blank=True)
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, null=True, related_name="attachments"
+    )
+    number = models.PositiveIntegerField(
+        default=0, help_text="Its first sheet's table: 1 is file1."
+    )
+    name = models.CharField(max_length=255)
+    size = models.PositiveIntegerField()
+    # Compressed. It is here and not in a storage, which workers may not share and which may be
+    # public.
+    content = models.BinaryField()
+    # See agent.files.attached.
+    sheets = models.JSONField(encoder=ReadableJSON)
+    styles = models.JSONField(default=dict)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name = _("file")
+        verbose_name_plural = _("files")
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class ReviewNote(models.Model):
     """A reviewer's remark on a conversation. Notes are only ever added."""
 
