@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from django.utils.translation import gettext as _
 
-from agent.tables.field_kinds import kind_of
+from agent.tables.field_kinds import choices_of, kind_of
 from agent.tables.table_view import Member, TableView
 
 # A question, and the argument of the call that answers it.
@@ -54,7 +54,7 @@ class _Columns:
                 target = view.follow(member)
                 if not member.many and not target.refused and target.name_member:
                     self.relation = member
-            elif member.field.flatchoices:
+            elif choices_of(member.field):
                 self.choice = member
             elif kind_of(member.field) == "number" and not member.field.primary_key:
                 self.number = member
@@ -120,7 +120,7 @@ class _Columns:
 
     def _label(self, place: int) -> str:
         assert self.choice
-        return str(self.choice.field.flatchoices[place][1])
+        return str(choices_of(self.choice.field)[place][1])
 
     def _source(self, *conditions: str) -> str:
         where = " AND ".join(filter(None, conditions))

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from functools import cache
+from functools import lru_cache
 from inspect import getattr_static
 from typing import Any, Literal
 from uuid import UUID
@@ -49,6 +49,8 @@ FIELD_KINDS: dict[type, Kind] = {
 # For an amount such as "shop.Payment.amount", the name of the field that has its currency or unit.
 FIELD_UNITS: dict[str, str] = {}
 
+# Not all, since each request's annotations bring new ones.
+REMEMBERED_FIELDS = 4096
 # A value to try on each of Django's fields. Subclasses come before their bases.
 _SAMPLES: dict[Any, Any] = {
     models.CharField | models.TextField: "a",
@@ -120,9 +122,17 @@ def source_fields(field: Any) -> list[Any]:
 
 
 def choices_of(field: Any) -> list[tuple[Any, Any]]:
-    """A field's choices. A currency has none, since its code says more than its name."""
+    """The choices of a field that holds one. A currency's code says more than its name."""
     choices = field.flatchoices
-    return choices if choices and not _is_unit(field) else []
+    return choices if choices and not (_is_unit(field) or _holds_several(field)) else []
+
+
+def stored_text(field: Any, text: str) -> str:
+    """Text as its field would look it up, such as a local phone number with its country code."""
+    with suppress(Exception):  # it is none of the field's values
+        if isinstance(stored := field.get_prep_value(text), str) and stored:
+            return stored
+    return text
 
 
 def field_expression(field: Any, column: Any) -> Any:
@@ -159,7 +169,7 @@ def _is_unit(field: Any) -> bool:
     return any(unit_field(other) is field for other in siblings)
 
 
-@cache
+@lru_cache(maxsize=REMEMBERED_FIELDS)
 def _ask_unit(field: Any) -> str | None:
     """The text column on which the row's amount depends."""
     if not isinstance(field, models.DecimalField | models.IntegerField | models.FloatField):
@@ -171,6 +181,14 @@ def _ask_unit(field: Any) -> str | None:
     return str(changing[0].name) if len(changing) == 1 else None
 
 
+@lru_cache(maxsize=REMEMBERED_FIELDS)
+def _holds_several(field: Any) -> bool:
+    """Whether a package keeps several choices in one column."""
+    is_packages = field.choices and not _is_djangos(type(field))
+    return bool(is_packages) and isinstance(field.formfield(), forms.MultipleChoiceField)
+
+
+@lru_cache(maxsize=REMEMBERED_FIELDS)
 def _stores_values_unchanged(field: Any) -> bool:
     """Whether it stores a value as Django's own field for such a column does."""
     base = next(base for base in type(field).__mro__ if _is_djangos(base))
@@ -180,13 +198,13 @@ def _stores_values_unchanged(field: Any) -> bool:
         FIELD_KINDS.get(_known_base(c) or object) for c in (usual, _column_class(field))
     }
     is_wrapped_in_sql = any(hasattr(field, f"get_placeholder{end}") for end in ("", "_sql"))
-    if len(column_kinds) > 1 or is_wrapped_in_sql:
+    if len(column_kinds) > 1 or is_wrapped_in_sql or _holds_several(field):
         return False
     sample = next((value for kind, value in _SAMPLES.items() if issubclass(usual, kind)), None)
     if sample is None:
         return not is_bare
     if field.choices:
-        sample = next((key for key, _label in field.flatchoices if key), sample)
+        sample = next((key for key, _label in field.flatchoices or () if key), sample)
     try:
         expected = usual().get_db_prep_save(sample, connection)
         stored = field.get_db_prep_save(sample, connection)

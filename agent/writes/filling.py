@@ -118,15 +118,16 @@ def _keep(form: "forms.ModelForm[Any]", name: str, field: Any) -> None:
 
 
 def _has_own_syntax(field: Any) -> bool:
-    """Whether a package's text input reads only what it wrote, such as a signed version."""
-    is_text = isinstance(field.widget, forms.TextInput | forms.HiddenInput | forms.Textarea)
+    """Whether a package's field reads only what it wrote, such as a signed version."""
     writers = (field.prepare_value, field.widget.format_value)
     is_djangos = all(write.__module__.startswith("django.") for write in writers)
-    return is_text and not (is_djangos or isinstance(field, forms.JSONField))
+    return not (is_djangos or isinstance(field, forms.JSONField | forms.ModelChoiceField))
 
 
 def _as_submitted(clean: Callable[[Any], Any], field: Any, value: Any) -> Any:
-    return clean(field.widget.format_value(field.prepare_value(value)))
+    is_text = isinstance(field.widget, forms.TextInput | forms.HiddenInput | forms.Textarea)
+    prepared = field.prepare_value(value)
+    return clean(field.widget.format_value(prepared) if is_text else prepared)
 
 
 def _leave_to_database(form: "forms.ModelForm[Any]", stored: Any) -> None:

@@ -121,7 +121,7 @@ class Values:
             return self._several(relation, node, rows)
         if compound.is_tags(field, self._stored.get(name)):
             return self._tags(name, node, rows)
-        if compound.is_array(field):
+        if compound.is_array(field) or isinstance(field, forms.MultipleChoiceField):
             return self._array(name, node, rows)
         if compound.has_parts(field):
             return self._parts(name, node, rows)
@@ -170,12 +170,16 @@ class Values:
         is_relative, steps = _steps(name, node)
         if is_relative and name not in self._target.table.fields:
             raise ToolFailed(f"This user may not read {name}. Give all its items.")
-        named = [(gone, for_field(name, self.fields[name], self._items(n))) for gone, n in steps]
+        field = self.fields[name]
+        named = [(removes, for_field(name, field, self._items(part))) for removes, part in steps]
         column = []
         for row in rows:
             kept = list(getattr(row, name, None) or ()) if is_relative else []
+            is_set = not compound.is_array(field)
+            kept = for_field(name, field, kept) if is_set else kept
             for removes, given in named:
                 kept = [item for item in kept if item not in given] if removes else kept + given
+            kept = list(dict.fromkeys(kept)) if is_set else kept
             column.append(kept)
         return column
 
@@ -294,7 +298,8 @@ def for_field(name: str, field: Any, value: Any, *, may_round: bool = False) -> 
         items = value if isinstance(value, list) else [value]
         return [for_field(name, field.base_field, item) for item in items]
     if isinstance(field, forms.MultipleChoiceField):
-        return [_choice(name, field, part) for part in str(value).split(",")]
+        items = value if isinstance(value, list) else compound.split_list(str(value))
+        return [_choice(name, field, item) for item in items]
     if isinstance(field, forms.ChoiceField):
         return _choice(name, field, value)
     kind = form_kind(field)

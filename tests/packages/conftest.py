@@ -16,6 +16,7 @@ FIELDS = {
     "Job": "name client hours",
     "Dish": "name price",
     "Employee": "name note salary extra",
+    "Trip": "name home stops phone",
     "Contract": "name version",
     "Vehicle": "name wheels",
     "Truck": "name wheels load",

@@ -133,6 +133,16 @@ def test_an_encrypted_field_is_on_the_card_only_if_it_changes(desk):
     assert models.Employee.objects.values_list("note", "salary").get() == ("calm", 20)
 
 
+@pytest.mark.parametrize(
+    ("assignment", "stops"),
+    [("name = 'B'", "FR"), ("stops = stops + 'Japan'", "FR,JP"), ("stops = 'Peru, CL'", "CL,PE")],
+)
+def test_several_choices_in_one_column_are_kept_or_written(desk, assignment, stops):
+    models.Trip.objects.create(name="A", stops=["FR"])
+    desk.change(f"UPDATE trip SET {assignment}")
+    assert sorted(map(str, models.Trip.objects.get().stops)) == stops.split(",")
+
+
 def test_a_versioned_row_is_added_and_changed(desk):
     desk.change("INSERT INTO contract (name) VALUES ('A')")
     desk.change("UPDATE contract SET name = 'B'")

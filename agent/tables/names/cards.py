@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from agent.questions import ALL_OF_THEM, Candidate
 from agent.tables.catalog import Catalog
+from agent.tables.field_kinds import choices_of
 from agent.tables.names.paths import Path, load_rows
 from agent.tables.table import Table
 from agent.tables.text import fold
@@ -173,7 +174,7 @@ def _as_texts(path: Path, values: Sequence[list[Any]]) -> list[list[str]]:
     if path.field.is_relation:
         names = path.related_labels(key for row in shown for key in row)
         return [[names[key] for key in row if key in names] for row in shown]
-    labels = dict(path.field.flatchoices)
+    labels = dict(choices_of(path.field))
     return [[_as_text(labels.get(v, v) if labels else v) for v in row if v != ""] for row in shown]
 
 

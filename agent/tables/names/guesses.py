@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from agent.tables.catalog import Catalog
+from agent.tables.field_kinds import choices_of
 from agent.tables.names.paths import Path, load_rows
 from agent.tables.names.search import Search
 from agent.tables.names.spellings import UNSPACED, in_either_script, words_of
@@ -126,5 +127,5 @@ def _mentioned(
 def _labels(path: Path, values: list[Any]) -> dict[Any, Any]:
     """What users call a field's choices, or the rows that it points to."""
     if not path.field.is_relation:
-        return dict(path.field.flatchoices)
+        return dict(choices_of(path.field))
     return path.related_labels(values)

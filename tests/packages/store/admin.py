@@ -19,6 +19,7 @@ site.register(
     list_display=["name", "wheels"],
 )
 site.register([models.Truck, models.Bike], PolymorphicChildModelAdmin, base_model=models.Vehicle)
+site.register(models.Trip)
 site.register(models.Ticket, readonly_fields=["double"])
 site.register([models.Client, models.Invoice, models.Employee, models.Place, models.Cafe])
 site.register([getattr(models, n) for n in ("Team", "Player", "Booking") if hasattr(models, n)])

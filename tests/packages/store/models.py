@@ -1,8 +1,10 @@
 from concurrency.fields import AutoIncVersionField
 from django.db import connection, models
 from django.db.models.functions import Lower, Now
+from django_countries.fields import CountryField
 from djmoney.models.fields import MoneyField
 from encrypted_fields import fields as encrypted
+from phonenumber_field.modelfields import PhoneNumberField
 from polymorphic.models import PolymorphicModel
 from safedelete.models import SafeDeleteModel
 from taggit.managers import TaggableManager
@@ -58,6 +60,12 @@ class Employee(Named):
     note = encrypted.EncryptedCharField(max_length=50, blank=True, null=True)
     salary = encrypted.EncryptedIntegerField(blank=True, null=True)
     extra = encrypted.EncryptedJSONField(blank=True, default=dict)
+
+
+class Trip(Named):
+    home = CountryField(blank=True)
+    stops = CountryField(multiple=True, blank=True)
+    phone = PhoneNumberField(blank=True, region="US")
 
 
 class Contract(Named):

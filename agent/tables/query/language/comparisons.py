@@ -8,6 +8,7 @@ from django.db.models import Q, lookups
 from django.utils import formats
 from pydantic_ai import ToolFailed
 
+from agent.tables.field_kinds import stored_text
 from agent.tables.query.language.dates import as_day
 from agent.tables.query.parse.literals import midnight, read_period
 from agent.tables.query.plan.portable import caseless_text
@@ -40,7 +41,9 @@ def compare(scope: Scope, left: Term, sign: str, right: Term) -> tuple[Q, str]:
             return _with_period(left, sign, *period)
         if left.kind == "text" and sign == "=":
             text = converted(right, left).value
-            return equals(left.expression, MaskedText.of(text), scope.database), text
+            spellings = dict.fromkeys([text, stored_text(left.expression.output_field, text)])
+            tests = (equals(left.expression, MaskedText.of(s), scope.database) for s in spellings)
+            return Q(*tests, _connector=Q.OR), text
     said = left.choices.get(right.value, right.bracketed) if right.is_constant else right.bracketed
     first, second = comparable(scope, left, right, ordered=sign != "=")
     if right.is_constant and not left.choices:
