@@ -138,7 +138,7 @@ class ConversationAdmin(ChatAdmin):
     # The transcript and the overview
 
     def get_urls(self) -> list[URLPattern]:
-        """Add the overview, and the address from which an open transcript is updated."""
+        """Add the overview, files, and the address from which an open transcript is updated."""
 
         def route(pattern: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
             guarded = self.admin_site.admin_view(view)
@@ -147,6 +147,8 @@ class ConversationAdmin(ChatAdmin):
         return [
             route("overview/", self.overview_view, "overview"),
             route("<int:pk>/latest/", self.latest_view, "latest"),
+            route("<int:pk>/files/<str:table>/", self.file_view, "file"),
+            route("<int:pk>/rows/<int:message_id>/", self.card_rows_view, "card_rows"),
             *super().get_urls(),
         ]
 
@@ -170,6 +172,15 @@ class ConversationAdmin(ChatAdmin):
     def latest_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         """Send an open transcript whatever may have changed."""
         return views.transcript.latest(self, request, self.get_viewable_object(request, str(pk)))
+
+    def file_view(self, request: HttpRequest, pk: int, table: str) -> HttpResponse:
+        """Show a sheet of an attached file."""
+        conversation = self.get_viewable_object(request, str(pk))
+        return views.files.table_page(self, request, conversation, table)
+
+    def card_rows_view(self, request: HttpRequest, pk: int, message_id: int) -> HttpResponse:
+        """Download all the rows of an import's card."""
+        return views.files.card_rows(self.get_viewable_object(request, str(pk)), message_id)
 
     def overview_view(self, request: HttpRequest) -> HttpResponse:
         """Show the figures of the conversations that this reviewer may read."""

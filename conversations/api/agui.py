@@ -21,6 +21,7 @@ from conversations.models import Turn
 from conversations.turns import refusals
 from conversations.turns.refusals import Refusal
 
+FORWARDED = ("enableThinking", "topicId", "replaceTurnId", "files")
 # AG-UI reports a resume that cannot be accepted inside the run, and not with an HTTP status.
 RESUME_ERRORS = {
     "INVALID_REQUEST",
@@ -62,7 +63,7 @@ class AgUiView(TurnView):
 
     async def _start_run(self, run: RunAgentInput) -> Turn:
         extras = run.forwarded_props if isinstance(run.forwarded_props, dict) else {}
-        body = {name: extras.get(name) for name in ("enableThinking", "topicId", "replaceTurnId")}
+        body = {name: extras.get(name) for name in FORWARDED}
         body |= {"sessionId": run.thread_id} | _what_the_user_said(run)
         fields, key = self.validated(requests.TraceRequest, body), ""
         if run.resume:

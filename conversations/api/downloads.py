@@ -16,6 +16,7 @@ from rest_framework.request import Request
 
 from agent import ToolFailed
 from agent.calls.access import Access
+from agent.calls.file_tables import attach
 from agent.events import DataTable
 from agent.record import storable
 from agent.threads import Threads
@@ -23,6 +24,7 @@ from conversations.api.base import ChatAPIView
 from conversations.api.described import described
 from conversations.api.files import file_response
 from conversations.api.serializers import responses
+from conversations.attachments import files_of
 from conversations.models import XiuxianChatMessage
 from conversations.panel.focus import Focus, apply_focus
 from conversations.rendering import spreadsheets
@@ -67,11 +69,12 @@ class DownloadView(ChatAPIView):
         if table.query:
             access = await self.access()
             questions.check_tenant(access, message.turn.memory)
+            attach(access, await request_threads.run(files_of, message.conversation_id))
             if stored := message.turn.prompt.metadata.get("focus"):
                 await on_request_thread(partial(apply_focus, access, Focus.model_validate(stored)))
             file = await download_threads.run(_write_query, access, table, extension)
         else:
-            file = await request_threads.run(_write_file, table, table.rows, extension)
+            file = await request_threads.run(write_file, table, table.rows, extension)
         name = f"{_name(table)}.{extension}"
         return file_response(request._request, file, name, CONTENT_TYPES[extension])
 
@@ -100,7 +103,7 @@ def _write_query(access: Access, table: DataTable, extension: str) -> IO[bytes]:
     access.note_scope()
     rows = all_rows(access.catalog, table)
     try:
-        return _write_file(table, rows, extension)
+        return write_file(table, rows, extension)
     except ToolFailed as error:  # its text is advice for a model
         logger.info("A download was refused: %s", error)
         message = _("This table cannot be made again with today's data and your permissions.")
@@ -109,7 +112,8 @@ def _write_query(access: Access, table: DataTable, extension: str) -> IO[bytes]:
         cast(Generator[Any], rows).close()  # its cursor belongs to this thread
 
 
-def _write_file(table: DataTable, rows: Iterable[list[Any]], extension: str) -> IO[bytes]:
+def write_file(table: DataTable, rows: Iterable[list[Any]], extension: str) -> IO[bytes]:
+    """A temporary CSV or XLSX file with the table's columns and these rows."""
     kinds = column_kinds(table)
     cells = ([_cell(*pair) for pair in zip(row, kinds, strict=False)] for row in rows)
     file = TemporaryFile()  # noqa: SIM115

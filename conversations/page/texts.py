@@ -3,6 +3,8 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
+from agent.files.refusals import too_many_bytes
+
 
 def script_texts() -> dict[str, str]:
     """Each text in the active language, by the name that `t()` looks up."""
@@ -62,8 +64,15 @@ def script_texts() -> dict[str, str]:
         "deleteRows": _("Records to delete: {count}"),
         "actionRows": _("Records affected: {count}"),
         "otherRows": _("Show the other {count}"),
+        "moreRows": _("Show {count} more"),
         "alsoDeleted": pgettext("chat page", "Also deleted:"),
         "empty": pgettext("chat page", "(empty)"),
+        "download": _("Download all rows"),
+        # Files
+        "readingFile": _("Reading the file..."),
+        "fileSize": _("Rows: {rows} · Columns: {columns}"),
+        "fileTooLarge": str(too_many_bytes()),
+        "removeFile": _("Remove {name}"),
         # The sidebar
         "today": _("Today"),
         "yesterday": _("Yesterday"),

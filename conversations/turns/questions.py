@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from agent.approvals.stamps import have_changed
 from agent.calls.access import Access
+from agent.events import DataTable
 from agent.questions import Pause
 from agent.tenancy import connection_state_app
 from conversations.models import Conversation, Offer, Question, Turn, XiuxianChatMessage
@@ -89,6 +90,13 @@ def close_lapsed(questions: QuerySet[Question]) -> None:
     for question in questions.filter(state=State.OPEN, paused__question__has_key="expiresAt"):
         if lapsed := _lapsed(question, as_its_tenant=False):
             close(question, lapsed)
+
+
+def all_rows(questions: QuerySet[Question]) -> DataTable | None:
+    """Every row of the first question's card, if that showed only some."""
+    stored = questions.values_list("paused", flat=True).first()
+    table = stored and Pause.model_validate(stored).asking_call.all_rows
+    return DataTable.model_validate(table) if table else None
 
 
 def current_state(question: Question) -> str:

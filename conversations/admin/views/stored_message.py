@@ -147,4 +147,4 @@ class StoredMessage:
 
     def _effect(self, effect: dict[str, Any]) -> dict[str, Any]:
         rows = [row | {"link": self.links.allowed(row.get("link"))} for row in effect["rows"]]
-        return _sampled(rows) | {"also_deleted": effect.get("alsoDeleted", [])}
+        return effect | _sampled(rows) | {"also_deleted": effect.get("alsoDeleted", [])}

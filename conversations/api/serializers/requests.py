@@ -7,6 +7,7 @@ from rest_framework import serializers as s
 from rest_framework.fields import empty
 from rest_framework.settings import api_settings
 
+from agent.files.attached import MAX_FILES
 from conversations.models import TITLE_LENGTH, XiuxianChatMessage
 from conversations.panel.focus import Focus
 from conversations.turns.refusals import Refusal
@@ -75,6 +76,12 @@ class TurnRequest(s.Serializer[Any]):
         help_text="The last turn, to answer it again or, with message, to edit it.",
     )
     focus = FocusRequest(required=False, help_text="What “this one” and “these” mean.")
+    files = s.ListField(
+        child=s.UUIDField(),
+        required=False,
+        max_length=MAX_FILES,
+        help_text="The ids of uploads, which become tables of the conversation.",
+    )
     enableThinking = s.BooleanField(source="thinking", required=False)
     resumable = s.BooleanField(required=False)
     mockUserId = s.CharField(required=False, help_text="In the demo only.")
@@ -88,6 +95,8 @@ class TurnRequest(s.Serializer[Any]):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         """There must be something to answer."""
+        if attrs.get("files") and "selected_id" in attrs:
+            raise s.ValidationError({"files": _("They cannot go with selectedId.")})
         if "replace_turn_id" in attrs:
             if "selected_id" in attrs or not attrs.get("conversation_key"):
                 problem = _("It needs the conversation's id, and cannot go with selectedId.")

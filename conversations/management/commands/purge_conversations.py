@@ -7,6 +7,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
+from conversations.attachments import delete_unsent
 from conversations.management.users import user_named
 from conversations.models import Conversation, XiuxianChatMessage
 from conversations.turns.deletion import delete_conversations
@@ -50,6 +51,7 @@ class Command(BaseCommand):
             verb, conversations = "Would delete", rows.count()
             messages = XiuxianChatMessage.objects.filter(conversation__in=rows).count()
         else:
+            delete_unsent(user_named(user) if user and older_than is None else None)
             deleted = delete_conversations(rows)
             verb, conversations = "Deleted", deleted[Conversation._meta.label]
             messages = deleted[XiuxianChatMessage._meta.label]

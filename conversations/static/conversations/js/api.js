@@ -13,13 +13,14 @@ export class RequestFailed extends Error {
 
 export async function request(address, options = {}, isRepeat = false) {
   const { method = "GET", body, headers, signal } = options;
+  const isForm = body instanceof FormData;
   let response;
   try {
     response = await fetch(address, {
       method,
       signal,
-      body: body && JSON.stringify(body),
-      headers: { "Content-Type": "application/json", ...config.headers, ...headers },
+      body: isForm ? body : body && JSON.stringify(body),
+      headers: { ...(!isForm && { "Content-Type": "application/json" }), ...config.headers, ...headers },
     });
   } catch {
     throw new RequestFailed(t("unreachable"));

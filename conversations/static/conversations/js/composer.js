@@ -15,13 +15,17 @@ export class Composer {
   // The draft that was in the box when an edit began.
   #setAside;
   #isRunning = false;
+  // files.js, which is loaded when the first file comes.
+  #files;
 
   constructor({ send, stop, reachCards }) {
-    const submit = () => {
-      const message = this.#field.value.trim();
+    const submit = async () => {
+      const files = this.#files ? await this.#files.ready() : [];
+      const message = files && (this.#field.value.trim() || files.map(({ name }) => name).join(", "));
       if (!message || this.#isRunning) return;
-      const fields = { message, replaceTurnId: this.editing?.turnId };
+      const fields = { message, replaceTurnId: this.editing?.turnId, files };
       const key = message === this.inDoubt?.text ? this.inDoubt.key : undefined;
+      this.#files?.clear();
       this.#clear();
       send(fields, key);
     };
@@ -47,6 +51,27 @@ export class Composer {
     };
     this.#field.oninput = () => this.#changed();
     addEventListener("resize", () => this.#fit());
+    this.#acceptFiles();
+  }
+
+  #acceptFiles() {
+    const add = async ([...files]) => {
+      this.#files = await import("./files.js");
+      this.#files.open(this.#draft.id, () => this.#fit());
+      this.#files.add(files);
+      this.focus();
+    };
+    const picker = byId("picker");
+    byId("attach").onclick = () => picker.click();
+    picker.onchange = () => add(picker.files).finally(() => (picker.value = ""));
+    document.ondragover = (event) => !event.dataTransfer.types.includes("Files"); // false allows the drop
+    document.ondrop = document.onpaste = (event) => {
+      const { files, types } = event.dataTransfer ?? event.clipboardData;
+      // Cells that are copied from a spreadsheet come as text, with a picture of them.
+      if (!files.length || (types.includes("text/plain") && files[0].type.startsWith("image/"))) return;
+      event.preventDefault();
+      add(files);
+    };
   }
 
   open(id) {
@@ -55,6 +80,7 @@ export class Composer {
     this.#draft?.release();
     this.#setAside?.release();
     this.#draft = new Unsent(id);
+    this.#files?.open(id);
     this.#setEditing(null);
     const records = takeRecords(id);
     const edit = records.find(({ replaces }) => replaces);
@@ -68,6 +94,7 @@ export class Composer {
   moveTo(id) {
     this.#draft.id = id;
     this.#draft.save();
+    this.#files?.moveTo(id);
   }
 
   /** Puts back a message that was not sent: as the edit that it was, or before anything typed since. */
@@ -79,6 +106,7 @@ export class Composer {
 
   /** Takes the message that was in doubt out of the box, because it has arrived. */
   withdraw() {
+    this.#files?.clear();
     this.#set(this.#field.value.slice(this.inDoubt.text.length).trimStart());
   }
 
@@ -149,7 +177,7 @@ export class Composer {
 
   #fit() {
     // Not `disabled`, which would drop the focus.
-    this.#button.ariaDisabled = !this.#isRunning && !this.#field.value.trim();
+    this.#button.ariaDisabled = !this.#isRunning && !this.#field.value.trim() && !this.#files?.hasAny();
     if (CSS.supports("field-sizing", "content")) return;
     this.#field.style.height = "auto";
     this.#field.style.height = `${this.#field.scrollHeight}px`;

@@ -1,20 +1,22 @@
 // On an approval card: the rows that a change touches, with their old and new values.
 
-import { t } from "./config.js";
+import { t, url } from "./config.js";
 import { el } from "./dom.js";
 
 const SAMPLE = 5;
 
-export function effectNode({ action, rows, alsoDeleted = [] }) {
+export function effectNode({ action, rows, total, notes = [], alsoDeleted = [] }, id) {
   const count = rows.length;
   const list = (some) => el("ul.rows", { tabindex: 0 }, ...some.map(rowNode));
-  const rest = t("otherRows", { count: count - SAMPLE });
+  const rest = t(total > count ? "moreRows" : "otherRows", { count: count - SAMPLE });
   const also = el("ul", ...alsoDeleted.map((what) => el("li", what)));
   return el(
     `div.effect.${action}`,
-    el("p.effect-count", t(`${action}Rows`, { count })),
+    el("p.effect-count", t(`${action}Rows`, { count: total ?? count })),
+    ...notes.map((note) => el("p.effect-count", note)),
     list(rows.slice(0, SAMPLE)),
     count > SAMPLE && el("details", el("summary", rest), list(rows.slice(SAMPLE))),
+    total && el("p", el("a", { href: url("card-rows", { id }) }, t("download"))),
     alsoDeleted.length && el("div.also-deleted", t("alsoDeleted"), also),
   );
 }

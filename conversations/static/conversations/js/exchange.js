@@ -23,12 +23,13 @@ export class Exchange {
   #thread;
 
   /** `click` is "choice" or "approval" if the message was a click. `about` names the rows in view. */
-  constructor(thread, { text, click, turnId, about }) {
-    Object.assign(this, { text, click, turnId, about });
+  constructor(thread, { text, click, turnId, about, files = [] }) {
+    Object.assign(this, { text, click, turnId, about, files });
     this.#thread = thread;
     this.#said = el("div.said", el("p.user-message", click && icon("check"), text));
     this.node = el("article.exchange", el("h2.visually-hidden", t("you")), this.#said, this.#answer);
     if (about) this.#said.before(el("p.about", about));
+    if (files.length) import("./files.js").then(({ sentNode }) => this.#said.before(sentNode(files)));
     this.#answer.append(this.#loading);
     this.#answer.setAttribute("aria-busy", true);
     this.connected(true);

@@ -37,7 +37,7 @@ export class Question {
       { role: "group", "aria-label": question, onkeydown: (event) => this.#onKey(event) },
       this.isApproval && el("p.approval-heading", icon("approval"), this.#heading),
       el("p.question-text", question),
-      effect && effectNode(effect),
+      effect && effectNode(effect, confirmationId),
       details?.length && argumentsNode(question, details),
       el("div.cards", ...this.#cards),
       el("div.question-footer", this.#none, this.#note),

@@ -40,14 +40,16 @@ export class Thread {
   /** Starts a turn, which shows as `text`. A request that is sent again keeps its `key`. */
   async send(fields, text = fields.message, key = newKey()) {
     if (this.turn) return;
-    const { message, selectedId, replaceTurnId } = fields;
+    const { message, selectedId, replaceTurnId, files = [] } = fields;
     const replaced = this.#byTurn.get(replaceTurnId);
     const { thinking, trace } = this.#page.switches();
     // A click or a repeat keeps the rows of its first message, which the server has stored.
     const focus = message && this.#page.lookingAt(Boolean(replaceTurnId));
     const body = { ...fields, conversationId: this.id, enableThinking: thinking, focus: focus?.sent };
+    body.files = files.length ? files.map(({ id }) => id) : undefined;
     const click = selectedId ? kindOf(this.last?.question?.isApproval) : replaced?.click;
-    const exchange = new Exchange(this, { text, click, about: focus?.label ?? replaced?.about });
+    const about = focus?.label ?? replaced?.about;
+    const exchange = new Exchange(this, { text, click, about, files: [...(replaced?.files ?? []), ...files] });
     const sent = { key, length: message?.length };
     const unsent = new Unsent(this.id, message, { replaces: replaceTurnId, sent });
     if (replaced) replaced.node.hidden = true;
@@ -65,6 +67,7 @@ export class Thread {
     });
     if (turn.id) return;
     if (replaced) replaced.node.hidden = false;
+    if (files.length) import("./files.js").then(({ giveBack }) => giveBack(this.id, files));
     if (message) this.#page.giveBack(this, unsent);
     else unsent.discard();
   }
@@ -155,7 +158,7 @@ export class Thread {
         const click = prompt?.metadata.selectedId && kindOf(asked?.kind === "approval");
         const { turnId } = answer.metadata;
         const about = !click && prompt?.metadata.focus?.label;
-        exchange = new Exchange(this, { text: prompt?.content, click, turnId, about });
+        exchange = new Exchange(this, { text: prompt?.content, click, turnId, about, files: prompt?.metadata.files });
         this.#byTurn.set(turnOf(answer), exchange);
         this.#list.insertBefore(exchange.node, following);
       }
