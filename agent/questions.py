@@ -158,6 +158,7 @@ class CallState(Record):
 
     answers: dict[str, str] = {}
     stamps: list[RowStamp] = []
+    also_saved: list[RowStamp] = []
     arguments: dict[str, Any] = {}
     values_digest: str | None = None
     approved: bool | None = None

@@ -1,76 +1,107 @@
-"""A ModelAdmin's actions, run as its list page runs them."""
+"""A ModelAdmin's actions, posted to the page that offers them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
+from django import forms
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME, ActionForm
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, QueryDict
+from django.http import QueryDict
+from pydantic_ai import ToolFailed
 
-from agent.admin.pages import enter_list
-from agent.admin.requests import leads_back, messages_of, page_request, page_url
-from agent.tables.editor import NeedsPage
+from agent.admin.internals import ON_ROW_PAGE, actions_at
+from agent.admin.submission import reading_from
+from agent.admin.tables import AdminTable
+from agent.admin.vetoes import refusal
+from agent.admin.visits import Page, leads_to, page_url, visit
+from agent.tables.editor import Invalid, NeedsPage, Posted
+from agent.tables.secrets import is_password_widget, is_secret_name
+from agent.writes.filling import errors_of
 
 MAX_LINK_LENGTH = 1500
 
 
-def titles(admin: Any, request: HttpRequest) -> dict[str, str]:
-    """This user's actions, each with its title. `change` does the work of `delete_selected`."""
-    if admin.get_actions(request).keys() <= {"delete_selected"}:
-        return {}
-    choices = admin.get_action_choices(request, [])
-    return {name: str(title) for name, title in choices if name != "delete_selected"}
+class Actions:
+    """Those that one user has. Make it on the list's page."""
+
+    def __init__(self, opened: AdminTable) -> None:
+        self._opened, self._admin = opened, opened.admin
+        self._on_list = actions_at(self._admin, opened.request, None)
+        has_row_page = ON_ROW_PAGE and opened.opens_rows
+        on_row_page = actions_at(self._admin, opened.request, ON_ROW_PAGE) if has_row_page else {}
+        self._all = on_row_page | self._on_list
+        self._all.pop("delete_selected", None)  # `change` does its work
+        self.titles = {name: title for name, (_function, title) in self._all.items()}
+        form = self._admin.action_form(auto_id=None) if self.titles else ()
+        self.inputs: Mapping[str, forms.BoundField] = {
+            box.name: box for box in form if box.name not in ActionForm.base_fields if _is_open(box)
+        }
+
+    def check(self, name: str, rows: Sequence[Any], posted: Posted) -> Mapping[str, Any]:
+        """The cleaned inputs. Raises Invalid, PermissionDenied, ToolFailed or NeedsPage."""
+        admin, needed = self._admin, set(getattr(self._all[name][0], "allowed_permissions", ()))
+        if len(rows) > 1 and name not in self._on_list:
+            raise ToolFailed(f"{name} runs on one row at a time, and {len(rows)} match.")
+
+        def ask(page: Page) -> Mapping[str, Any]:
+            if needed and needed <= {"change", "delete"}:
+                checks = [getattr(admin, f"has_{permission}_permission") for permission in needed]
+                if not all(any(allows(page.request, row) for allows in checks) for row in rows):
+                    raise PermissionDenied
+            form = admin.action_form(_data(name, posted), auto_id=None)
+            form.fields["action"].choices = list(self.titles.items())
+            if form.errors.keys() & form.fields.keys() - self.inputs.keys():
+                raise NeedsPage(self._list_of(rows))
+            if form.errors:
+                raise Invalid(errors_of(form))
+            cleaned: Mapping[str, Any] = form.cleaned_data
+            return cleaned
+
+        return visit(self._opened.asker.request, admin, self._url(name, rows), ask)
+
+    def run(self, name: str, rows: Sequence[Any], posted: Posted) -> list[str]:
+        """Run an action and return its messages. Raises NeedsPage if it gives a page or a file."""
+        opened, url, answers = self._opened, self._url(name, rows), []
+        data = _data(name, posted, "" if name in self._on_list else f"{ON_ROW_PAGE.value}-")  # type: ignore[union-attr]
+        data.setlist(ACTION_CHECKBOX_NAME, [str(row.pk) for row in rows])
+        data["index"] = "0"
+
+        def note(response_action: Any, *args: Any, **kwargs: Any) -> Any:
+            answers.append(response_action(*args, **kwargs))
+            return answers[-1]
+
+        def post(page: Page) -> list[str]:
+            page.respond(response_action=note, **reading_from(opened.table.write_database))
+            if not answers or answers[0] is None:
+                raise refusal(page.request, None, opened.secrets)
+            if not any(leads_to(answers[0].get("Location"), own) for own in (url, opened.url)):
+                raise NeedsPage(self._list_of(rows))
+            return [text for _level, text in page.request.inbox.said]
+
+        return visit(opened.asker.request, self._admin, url, post, data)
+
+    def _url(self, name: str, rows: Sequence[Any]) -> str:
+        if name in self._on_list:
+            return self._opened.url
+        return page_url(self._opened.request, self._admin, "change", rows[0].pk)
+
+    def _list_of(self, rows: Sequence[Any]) -> str:
+        """The list page, narrowed to `rows` if their keys fit into an address."""
+        url, keys = self._opened.url, [str(row.pk) for row in rows]
+        query = urlencode({"pk__in": ",".join(keys)}, safe=",")
+        narrowed = f"{url}{'&' if '?' in url else '?'}{query}"
+        fits = len(narrowed) <= MAX_LINK_LENGTH and not any("," in key for key in keys)
+        return narrowed if fits else url
 
 
-def check(admin: Any, request: HttpRequest, name: str, rows: Sequence[Any]) -> None:
-    """Raises PermissionDenied, or NeedsPage if the action bar asks for more than the action."""
-    action = admin.get_actions(request)[name]
-    function = action[0] if isinstance(action, tuple) else action.func  # a tuple before Django 6.1
-    needed = set(getattr(function, "allowed_permissions", ()))
-    if needed and needed <= {"change", "delete"}:
-        checks = [getattr(admin, f"has_{permission}_permission") for permission in needed]
-        if not all(any(allows(request, row) for allows in checks) for row in rows):
-            raise PermissionDenied
-    fields = admin.action_form.base_fields
-    if any(field.required for own, field in fields.items() if own not in ActionForm.base_fields):
-        raise NeedsPage(_list_of(admin, request, rows))
+def _is_open(box: forms.BoundField) -> bool:
+    is_secret = is_secret_name(box.name) or is_password_widget(box.field.widget)
+    return not (is_secret or isinstance(box.field, forms.FileField))
 
 
-def run(admin: Any, request: HttpRequest, name: str, rows: Sequence[Any]) -> list[str]:
-    """Run an action and return its messages. Raises NeedsPage if it gives a page or a file."""
-    data = QueryDict(urlencode({"action": name, "index": 0, "select_across": 0}), mutable=True)
-    data.setlist(ACTION_CHECKBOX_NAME, [str(row.pk) for row in rows])
-    for extra in admin.action_form.base_fields.keys() - ActionForm.base_fields.keys():
-        data[extra] = ""
-    url = page_url(request, admin, "changelist")
-    if not (listing := enter_list(admin, page_request(request, url))):
-        raise PermissionDenied
-    posted = page_request(request, listing.get_full_path(), data)
-    if not leads_back(_respond(admin, posted), url):
-        raise NeedsPage(_list_of(admin, request, rows))
-    return [text for _level, text in messages_of(posted)]
-
-
-def _respond(admin: Any, posted: HttpRequest) -> Any:
-    """The action's answer, got through the list's view, where a project may have its own checks."""
-    answers, response_action, rows = [], admin.response_action, admin.get_queryset(posted)
-
-    def respond(request: HttpRequest, queryset: Any, **options: Any) -> Any:
-        # A filter that the list starts with must not drop rows that the card showed.
-        answers.append(response_action(request, rows, **options))
-        return answers[0]
-
-    admin.response_action = respond
-    admin.changelist_view(posted)
-    if not answers:
-        raise PermissionDenied
-    return answers[0]
-
-
-def _list_of(admin: Any, request: HttpRequest, rows: Sequence[Any]) -> str:
-    """The list page, narrowed to `rows` if their keys fit into an address."""
-    url, keys = page_url(request, admin, "changelist"), [str(row.pk) for row in rows]
-    narrowed = f"{url}?{urlencode({'pk__in': ','.join(keys)}, safe=',')}"
-    fits = len(narrowed) <= MAX_LINK_LENGTH and not any("," in key for key in keys)
-    return narrowed if fits else url
+def _data(name: str, posted: Posted, prefix: str = "") -> QueryDict:
+    data = QueryDict(mutable=True)
+    for key, values in {**posted, "action": [name], "select_across": ["0"]}.items():
+        data.setlist(prefix + key, list(values))
+    return data

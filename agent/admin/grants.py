@@ -35,7 +35,7 @@ def is_grant(model: Any, name: str, related: Any) -> bool:
 
 
 @contextmanager
-def granting_nothing() -> Iterator[None]:
+def refusing_grants() -> Iterator[None]:
     """Raise ToolFailed if the project's code inside grants something. Use it in a transaction.
 
     It watches the SQL, because `update()` and `bulk_create()` send no signals.

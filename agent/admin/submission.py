@@ -1,22 +1,23 @@
-"""Submits a ModelAdmin's add or change form through its own view, with no browser."""
+"""Fills in a ModelAdmin's add or change form inside its own view, with no browser."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from django.contrib.admin import ModelAdmin
 from django.contrib.admin.utils import quote
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, QueryDict
+from django.http import QueryDict
 from pydantic_ai import ToolFailed
 
-from agent.admin.pages import Stopped, stop
-from agent.admin.requests import page_request, page_url
-from agent.admin.vetoes import complaints, note_writes, refusal
-from agent.tables.secrets import Secrets
-from agent.writes.filling import Invalid, errors_of, fill, read_choices_where_written
+from agent.admin.hooks import Hook, stop
+from agent.admin.tables import AdminTable
+from agent.admin.vetoes import complaints, noting_writes, refusal
+from agent.admin.visits import Page, page_url
+from agent.tables.editor import Invalid
+from agent.writes.filling import errors_of, fill, read_choices_where_written
 
 
 @dataclass
@@ -28,85 +29,89 @@ class InlineEdit:
     values: Mapping[str, Any] = field(default_factory=dict)
 
 
-def on_database(admin: Any, database: str) -> Any:
-    """A copy of a ModelAdmin, free to be altered, that reads its rows where they are written."""
-    own = copy(admin)
-    get_queryset = own.get_queryset
-    own.get_queryset = lambda request: get_queryset(request).using(database)
-    return own
+def reading_from(database: str) -> dict[str, Hook]:
+    """The hook with which a view reads its rows where they are written."""
+    return {"get_queryset": lambda get_queryset, request: get_queryset(request).using(database)}
 
 
 class Submission:
-    """One use of the view, so that all which the project put around its forms takes part.
+    """One use of the page at `url`, so that all which the project put around its forms takes part.
 
     Afterwards `form` is the main form, and `edited` the inline's form that was given values.
     """
 
     def __init__(
         self,
-        admin: Any,
-        request: HttpRequest,
+        opened: AdminTable,
         row: Any,
         data: QueryDict,
         values: Mapping[str, Any],
         edit: InlineEdit | None = None,
     ) -> None:
-        """`admin` is a copy from `on_database`, since some of its methods are replaced."""
-        self._admin, self._row, self._values, self._edit = admin, row, values, edit
-        self._url = page_url(request, admin, "add" if row is None else "change", row)
-        self._key = None if row is None else quote(str(row.pk))
-        self.request = page_request(request, self._url, data)
+        self._admin, self._row, self._values, self._edit = opened.admin, row, values, edit
+        self._secrets, self._database = opened.secrets, opened.table.write_database
+        self._key = None if row is None else row.pk
+        page = "add" if row is None else "change"
+        self.url, self.data = page_url(opened.request, self._admin, page, self._key), data
+        self.request: Any = None
         self.form: Any = None
         self.edited: Any = None
         self._formsets: list[Any] = []
 
-    def validate(self) -> None:
+    def validate(self, page: Page) -> None:
         """Run the view until it would save. Raises Invalid or PermissionDenied.
 
         It is Django's own view. What a project adds to that may send mail, so it waits for `save`.
         """
-        self._admin.save_form = stop
-        if self._run(partial(ModelAdmin.changeform_view, self._admin, self.request, self._key)):
+        admin, key = self._admin, None if self._row is None else quote(str(self._key))
+        request = page.request_for(self.url, self.data)
+        trial = Page(
+            admin, request, lambda request: ModelAdmin.changeform_view(admin, request, key)
+        )
+        if self._run(trial, save_form=stop):
             raise PermissionDenied  # the row is not there
 
-    def save(self, database: str) -> None:
-        """Run the project's whole view. Raises Invalid, PermissionDenied or ToolFailed."""
-        admin, request = self._admin, self.request
-        wrote = note_writes(admin, database, "save_model", "save_related")
-        if self._key is None:
-            self._run(partial(admin.add_view, request))
-        else:
-            self._run(partial(admin.change_view, request, self._key))
-        if not wrote or ("save_model" not in wrote and complaints(request)):
-            raise refusal(request, self._row)
+    def validate_form(self, page: Page, form_class: Callable[[Any, Any], Any]) -> None:
+        """The same for the main form alone, whose class is `form_class(request, row)`."""
+        self.request = request = page.request_for(self.url, self.data)
+        if self._row is not None and not self._admin.has_change_permission(request, self._row):
+            raise PermissionDenied
+        form = form_class(request, self._row)(self.data, request.FILES, instance=copy(self._row))
+        self._fill(form)
+        if errors := self._errors():
+            raise Invalid(errors)
+
+    def save(self, page: Page) -> None:
+        """Run the view that the URL leads to. Raises Invalid, PermissionDenied or ToolFailed."""
+        wrote: set[str] = set()
+        self._run(page, **noting_writes(wrote, self._database, "save_model", "save_related"))
+        if not wrote or ("save_model" not in wrote and complaints(page.request)):
+            raise refusal(page.request, self._row, self._secrets)
 
     def hand_over(self, names: list[str]) -> None:
         """Send the user to the page if it needs these fields, such as a password or a file."""
         if names:
             raise ToolFailed(
                 f"Nothing was changed: the form also needs {', '.join(dict.fromkeys(names))}, "
-                f"which cannot be set here. Do not ask for it. Send the user to {self._url}"
+                f"which cannot be set here. Do not ask for it. Send the user to {self.url}"
             )
 
-    def _run(self, view: Callable[[], Any]) -> bool:
+    def _run(self, page: Page, **hooks: Hook) -> bool:
         """Whether the view ran to its end."""
-        admin = self._admin
-        get_form, get_formsets = admin.get_form, admin.get_formsets_with_inlines
-        admin.get_form = lambda *args, **kwargs: self._filled_form(get_form(*args, **kwargs))
-        admin.get_formsets_with_inlines = lambda *args, **kwargs: (
-            (self._filled_formset(formset, inline), inline)
-            for formset, inline in get_formsets(*args, **kwargs)
+        self.request = page.request
+        response = page.respond(
+            get_form=self._filled_form,
+            get_formsets_with_inlines=self._filled_formsets,
+            render_change_form=stop,  # only an invalid form is drawn again
+            **reading_from(self._database) | hooks,
         )
-        admin.render_change_form = stop  # only an invalid form is drawn again
-        try:
-            view()
-        except Stopped:
-            if errors := self._errors():
-                raise Invalid(errors) from None
-            if self.form is None or (self._edit and self.edited is None):
-                raise PermissionDenied from None
-            return False
-        return True
+        if response is not None:
+            return True
+        if errors := self._errors():
+            raise Invalid(errors)
+        if self.form is None or (self._edit and self.edited is None):
+            raise PermissionDenied
+        return False
 
     def _errors(self) -> list[tuple[str, str]]:
         """Those of the whole page. A field outside the edited form has its model's name first."""
@@ -120,25 +125,31 @@ class Submission:
                     errors += errors_of(form, "" if form is self.edited else f"{name}.")
         filled = [self.form, *(form for formset in self._formsets for form in formset.forms)]
         rows = [form.instance for form in filled if form is not None]
-        return [(name, Secrets().message(message, rows)) for name, message in errors]
+        return [(name, self._secrets.message(message, rows)) for name, message in errors]
 
-    def _filled_form(self, base: Any) -> Any:
+    def _fill(self, form: Any) -> None:
+        self.form = form
+        if self._row is None:  # the page would have come with these filled in
+            form.initial.update(self._admin.get_changeform_initial_data(self.request))
+        read_choices_where_written(form)
+        fill(form, self._values)
+
+    def _filled_form(self, get_form: Any, *args: Any, **kwargs: Any) -> Any:
         """A subclass of the page's form that fills itself in."""
-        submission = self
+        base, fill_in = get_form(*args, **kwargs), self._fill
 
-        class Form(base):  # type: ignore[misc]
+        class Form(base):  # type: ignore[misc, valid-type]
             def __init__(self, *args: Any, **kwargs: Any) -> None:
                 super().__init__(*args, **kwargs)
                 if self.is_bound:
-                    submission.form = self
-                    if submission._row is None:  # the page would have come with these filled in
-                        admin, request = submission._admin, submission.request
-                        self.initial.update(admin.get_changeform_initial_data(request))
-                    read_choices_where_written(self)
-                    fill(self, submission._values)
+                    fill_in(self)
 
         Form.base_fields = base.base_fields  # get_form() often alters these
         return Form
+
+    def _filled_formsets(self, get_formsets: Any, *args: Any, **kwargs: Any) -> Iterator[Any]:
+        for formset, inline in get_formsets(*args, **kwargs):
+            yield self._filled_formset(formset, inline), inline
 
     def _filled_formset(self, base: Any, inline: Any) -> Any:
         """A subclass of an inline's formset that keeps its rows as they are, but for the edit."""

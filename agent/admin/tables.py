@@ -1,125 +1,213 @@
-"""One ModelAdmin and its inlines as tables, for one request."""
+"""A ModelAdmin or an inline as a table, for one request."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
-from django.forms.models import BaseInlineFormSet, _get_foreign_key
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.forms.models import BaseInlineFormSet
 from django.http import HttpRequest
 from django.urls import NoReverseMatch
+from django.utils.translation import gettext as _
 
-from agent.admin.any_row import for_any_row, overrides
-from agent.admin.columns import FormLayout, form_layout, name_paths, readable_paths
-from agent.admin.editors import Shown
-from agent.admin.pages import Pages
-from agent.admin.requests import page_url
+from agent.admin import columns
+from agent.admin.hooks import overrides, stop
+from agent.admin.internals import inline_link
+from agent.admin.lists import choices_of, read_filters
+from agent.admin.methods import computed_column, is_method, is_secret_method, method_name
+from agent.admin.visits import Page, page_url, visit
+from agent.tables.secrets import Secrets
 from agent.tables.table import Table, table_name
 
-VIEW_HOOKS = ("has_view_permission", "has_change_permission", "has_view_or_change_permission")
+INLINE_HOOKS = ("get_inlines", "get_inline_instances")
 
 
-def show_admin(pages: Pages, request: HttpRequest, is_secret: Callable[[Any], bool]) -> Shown:
-    """What the list and the forms show. `request` is that of the list page."""
-    admin = pages.admin
-    rows = admin.get_queryset(request)
-    layout = form_layout(admin, request, rows) if pages.opens_rows else FormLayout((), ())
-    fields = readable_paths(
-        admin, request, rows, [*admin.get_list_display(request), *layout.names], is_secret
-    )
+@dataclass
+class Asker:
+    """Who asks, in the chat's own `request`, and what the developer has declared."""
+
+    request: HttpRequest
+    is_secret: Callable[[Any], bool]
+    fields: Mapping[Any, Sequence[str]]
+
+
+@dataclass
+class AdminTable:
+    """A table and where it came from. `request` is that of the list page at `url`."""
+
+    asker: Asker
+    admin: Any
+    request: Any
+    url: str
+    table: Table
+    # The policy, to which the form's password boxes are added, and the names that it withholds.
+    secrets: Secrets
+    secret: list[str]
+    # False if the site lets this user see the list, but not the page of a row.
+    opens_rows: bool = True
+
+
+def read_list(asker: Asker, admin: Any, request: Any, changelist: Any) -> AdminTable:
+    """The table of an open list."""
+    rows, url = changelist.queryset, request.get_full_path()
+    opens_rows = _opens_rows(asker.request, admin, rows)
+    names = asker.fields.get(admin.model)
+    if names is None:
+        has_form = opens_rows and may_read_form(admin, request)
+        names = [
+            *changelist.list_display,
+            *(_form_columns(admin, request, rows) if has_form else ()),
+        ]
+    secrets = _secrets(asker, admin, request)
+    # Declared columns may be those of a row's page, so they go as far as that page does.
+    is_guarded = overrides(admin, *columns.PERMISSION_HOOKS) and not may_read_form(admin, request)
+    allows = None
+    if is_guarded and not set(names) <= set(changelist.list_display):
+        allows = partial(admin.has_view_or_change_permission, request)
+    table, secret = _table(secrets, admin, request, rows, names, allows)
+    methods = [
+        name for name in names if not columns.is_stored(rows, name) and is_method(admin, name)
+    ]
+    secret += (method_name(own) for own in methods if is_secret_method(admin, own, rows, secrets))
+    table.computed = {
+        method_name(entry): computed_column(asker.request, admin, url, rows, entry, secrets)
+        for entry in methods
+        if method_name(entry) not in secret
+    }
+    table.url = partial(_row_url, admin, request)
+    table.choices = choices_of(changelist)
+    table.filters, applied = read_filters(request, changelist)
+    applied += [_("only those that you may open")] if allows else []
+    if applied:
+        words = {"rows": table.title_plural, "filters": _(", ").join(applied)}
+        table.title_plural = _("%(rows)s (%(filters)s)") % words
+    return AdminTable(asker, admin, request, url, table, secrets, secret, opens_rows)
+
+
+def read_inline(parent: AdminTable, model: Any, page: Page) -> tuple[AdminTable, Any]:
+    """The table of an inline's rows, and their foreign key. Raises PermissionDenied."""
+    asker, admin, request = parent.asker, parent.admin, page.request
+    if not parent.opens_rows:
+        raise PermissionDenied(f"The pages of {admin.opts.label}'s rows do not open")
+    hooks = overrides(admin, *columns.PAGE_HOOKS, *columns.PERMISSION_HOOKS)
+    if hooks and not (request.user.is_superuser or model in asker.fields):
+        raise NeedsFields(f"{type(admin).__name__}.{hooks[0]} may hide it on some rows")
+    inline = _inline_of(admin, request, model)
+    link = inline_link(admin.model, model, inline.fk_name)
+    names = asker.fields.get(model)
+    if names is None:
+        names = columns.form_names(inline, request) if may_read_form(inline, request) else []
+    parents = parent.table.rows.using(None).order_by().values("pk")
+    rows = inline.get_queryset(request).filter(**{f"{link.name}__pk__in": parents})
+    allows = None
+    if _picks_own_rows(admin, inline):
+        keys_on_page = cache(partial(_keys_on_page, admin, request, type(inline)))
+        rows = rows.select_related(link.name)
+
+        def allows(row: Any) -> bool:
+            return row.pk in keys_on_page(getattr(row, link.name))
+
+    secrets = _secrets(asker, inline, request)
+    table, secret = _table(secrets, inline, request, rows, [link.name, *names], allows)
+    table.url = lambda row: parent.table.url(getattr(row, link.name))
+    table.choices, table.filters = parent.table.choices, parent.table.filters
+    if table.choices or any(own.is_on for own in table.filters):
+        words = {"rows": table.title_plural, "parents": parent.table.title_plural}
+        table.title_plural = _("%(rows)s of %(parents)s") % words
+    return AdminTable(asker, inline, request, parent.url, table, secrets, secret), link
+
+
+class NeedsFields(PermissionDenied):
+    """The admin cannot say what every row's page shows, so the developer must."""
+
+
+def may_read_form(admin: Any, request: Any) -> bool:
+    """Where the form may depend on the row, only a superuser gets its fields."""
+    return bool(getattr(request.user, "is_superuser", False) or not columns.row_hooks(admin))
+
+
+def _form_columns(admin: Any, request: HttpRequest, rows: "QuerySet[Any]") -> list[str]:
+    return [name for name in columns.form_names(admin, request) if columns.is_stored(rows, name)]
+
+
+def _secrets(asker: Asker, admin: Any, request: HttpRequest) -> Secrets:
+    names = columns.password_fields(admin, request)
+    passwords = {field for field in admin.model._meta.fields if field.name in names}
+    return Secrets(lambda field: field in passwords or asker.is_secret(field))
+
+
+def _table(
+    secrets: Secrets,
+    admin: Any,
+    request: HttpRequest,
+    rows: "QuerySet[Any]",
+    names: Sequence[Any],
+    allows: Any = None,
+) -> tuple[Table, list[str]]:
+    """The table of those `names` that are stored, and the secret ones that it leaves out."""
+    is_secret = partial(columns.is_secret_column, rows, is_secret=secrets.is_secret)
+    stored = dict.fromkeys(name for name in names if columns.is_stored(rows, name))
+    fields = [name for name in stored if not is_secret(name)]
     table = Table(
         name=table_name(admin.model),
         rows=rows,
         fields=fields,
-        search=name_paths(admin, request, fields, is_secret),
-        url=partial(_row_url, admin, request),
-        allows=_row_check(admin, request),
+        search=columns.name_paths(admin, request, fields, is_secret),
+        label=secrets.label,
+        label_only={path.partition("__")[0] for path in fields},
+        allows=allows,
     )
-    return Shown(admin, request, table, layout, is_secret, pages.opens_rows is not False)
+    return table, [name for name in stored if name not in fields]
 
 
-def show_inlines(parent: Shown, wanted: Callable[[Any], bool]) -> Iterator[tuple[Shown, Any]]:
-    """The inlines whose models are `wanted`, each with its foreign key to the parent."""
-    admin, request = parent.admin, parent.request
-    if not (admin.inlines or overrides(admin, "get_inlines", "get_inline_instances")):
-        return
+def _opens_rows(outer: HttpRequest, admin: Any, rows: "QuerySet[Any]") -> bool:
+    """Whether the site lets the user through to a row's page. A view of its own is not run."""
 
-    def visible(row: Any) -> list[Any]:
-        inlines = admin.get_inline_instances(request, row)
-        return [inline for inline in inlines if inline.has_view_or_change_permission(request, row)]
+    def arrives(page: Page) -> bool:
+        return bool(overrides(admin, *columns.PAGE_HOOKS)) or page.respond(get_object=stop) is None
 
-    inlines = for_any_row(visible)
-    depends_on_row = inlines is None
-    if inlines is None:
-        inlines = visible(None) or [kind(admin.model, admin.admin_site) for kind in admin.inlines]
+    keys = rows.order_by().values_list("pk", flat=True)[:1]
+    try:
+        return all(visit(outer, admin, page_url(outer, admin, "change", k), arrives) for k in keys)
+    except (PermissionDenied, NoReverseMatch):
+        return False
+
+
+def _row_url(admin: Any, request: HttpRequest, row: Any) -> str | None:
+    try:
+        return page_url(request, admin, "change", row.pk)
+    except NoReverseMatch:  # get_urls() has taken the page away
+        return None
+
+
+def _inline_of(admin: Any, request: HttpRequest, model: Any) -> Any:
+    if overrides(admin, *INLINE_HOOKS):  # each page is then asked whether it has the inline
+        inlines = columns.for_blank_rows(admin.model, partial(admin.get_inline_instances, request))
+        inlines += [kind(admin.model, admin.admin_site) for kind in admin.inlines]
+    else:
+        inlines = admin.get_inline_instances(request)
     for inline in inlines:
-        is_generic = hasattr(inline, "ct_field")
-        if is_generic or inline.model._meta.auto_created or not wanted(inline.model):
-            continue
-        link = _get_foreign_key(admin.model, inline.model, fk_name=inline.fk_name)
-        if not depends_on_row or inline.has_view_or_change_permission(request, None):
-            by_page = depends_on_row or _picks_own_rows(admin, inline)
-            yield _show_inline(parent, inline, link, by_page), link
-
-
-def labels_without_tables(table: Table, readable: Collection[Any]) -> list[str]:
-    """The relations that lead to no table of the user's. The admin still shows their labels."""
-    return [
-        path
-        for path, column in table.columns.items()
-        if path in column.relations and "__" not in path
-        if column.relations[path]._meta.concrete_model not in readable
-    ]
+        if inline.model is model and inline.has_view_or_change_permission(request, None):
+            return inline
+    raise PermissionDenied(f"{type(admin).__name__} shows this user no such inline")
 
 
 def _picks_own_rows(admin: Any, inline: Any) -> bool:
     """Whether a page may show fewer of an inline's rows than its `get_queryset` has."""
     hooks = ("__init__", "get_queryset")
-    return (
+    return bool(
         any(getattr(inline.formset, hook) is not getattr(BaseInlineFormSet, hook) for hook in hooks)
-        or overrides(inline, "get_formset")
-        or overrides(admin, "get_formset_kwargs", "get_formsets_with_inlines")
+        or overrides(inline, "get_formset", *columns.PERMISSION_HOOKS)
+        or overrides(admin, "get_formset_kwargs", "get_formsets_with_inlines", *INLINE_HOOKS)
     )
 
 
-def _keys_on_page(parent: Shown, kind: Any, row: Any) -> set[Any]:
+def _keys_on_page(admin: Any, request: HttpRequest, kind: Any, row: Any) -> set[Any]:
     """The keys of one inline's rows on the page of the parent's `row`."""
-    admin, request = parent.admin, parent.request
     for formset, inline in admin.get_formsets_with_inlines(request, row):
         if type(inline) is kind and inline.has_view_or_change_permission(request, row):
             options = admin.get_formset_kwargs(request, row, inline, formset.get_default_prefix())
             return {shown.pk for shown in formset(**options).get_queryset()}
     return set()
-
-
-def _show_inline(parent: Shown, inline: Any, link: Any, by_page: bool) -> Shown:
-    """With `by_page`, a row counts only if its parent's page is found to show it."""
-    request, parents = parent.request, parent.table.rows
-    keys = parents.using(None).order_by().values("pk")
-    rows = inline.get_queryset(request).filter(**{f"{link.name}__pk__in": keys})
-    layout = form_layout(inline, request, parents)
-    fields = readable_paths(inline, request, rows, [link.name, *layout.names], parent.is_secret)
-    keys_on_page = cache(partial(_keys_on_page, parent, type(inline)))
-    table = Table(
-        name=table_name(inline.model),
-        rows=rows.select_related(link.name) if by_page else rows,
-        fields=fields,
-        search=name_paths(inline, request, fields, parent.is_secret),
-        url=lambda row: parent.table.url(getattr(row, link.name)),
-        allows=(lambda row: row.pk in keys_on_page(getattr(row, link.name))) if by_page else None,
-    )
-    return Shown(inline, request, table, layout, parent.is_secret)
-
-
-def _row_url(admin: Any, request: HttpRequest, row: Any) -> str | None:
-    try:
-        return page_url(request, admin, "change", row)
-    except NoReverseMatch:  # get_urls() has taken the page away
-        return None
-
-
-def _row_check(admin: Any, request: HttpRequest) -> Callable[[Any], bool] | None:
-    """Whether the user may open a row's page, unless that is so for all of them."""
-    may_view = partial(admin.has_view_or_change_permission, request)
-    if overrides(admin, "get_object"):
-        return lambda row: may_view(row) and admin.get_object(request, str(row.pk)) is not None
-    return may_view if overrides(admin, *VIEW_HOOKS) and not for_any_row(may_view) else None

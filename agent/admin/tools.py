@@ -2,24 +2,33 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from django.apps import apps
 from django.contrib import admin as django_admin
 from django.contrib.admin import AdminSite
+from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.http import HttpRequest
-from django.urls import reverse
+from django.utils import translation
 
-from agent.admin.editors import AdminEditor, Shown
+from agent.admin.editors import AdminEditor
 from agent.admin.grants import holds_grants
+from agent.admin.hooks import overrides
 from agent.admin.inline_editor import InlineEditor
-from agent.admin.pages import open_pages
-from agent.admin.requests import page_request
-from agent.admin.tables import labels_without_tables, show_admin, show_inlines
+from agent.admin.internals import registered
+from agent.admin.lists import list_url, visit_list
+from agent.admin.tables import INLINE_HOOKS, AdminTable, Asker, read_inline, read_list
+from agent.admin.visits import Page, visit
+from agent.tables.list_filters import Choices
 from agent.tables.secrets import is_closed_model
 from agent.tables.source import TableSource
-from agent.tables.table import Table
+from agent.tables.table import Table, table_name
+from agent.tables.tables import Entry
+from agent.writes.form_editor import has_model_permission
 
 logger = logging.getLogger(__name__)
 
@@ -27,10 +36,26 @@ logger = logging.getLogger(__name__)
 Models = Sequence[type[Model] | str]
 
 
+@dataclass
+class Place:
+    """Where the admin shows a model: on its own list, or inline on the pages of `admin`."""
+
+    name: str
+    model: type[Model]
+    admin: Any
+    inline: Any = None
+
+    @property
+    def is_inline(self) -> bool:
+        """An inline that only a hook adds has no `inline`."""
+        return self.model is not self.admin.model
+
+
 class AdminTools(TableSource):
     """Lets the assistant see and do what each user can in an admin site, and no more.
 
-    The options cover the usual cases. For others, override the hooks.
+    `fields` declares the columns of some tables. The options cover the usual cases. For others,
+    override the hooks.
     """
 
     is_fallback = True
@@ -42,11 +67,15 @@ class AdminTools(TableSource):
         only: Models | None = None,
         exclude: Models = (),
         read_only: bool = False,
+        fields: Mapping[Any, Sequence[str]] | None = None,
     ) -> None:
         self.site: Any = django_admin.site if site is None else site
         self.only = only
         self.exclude = exclude
         self.read_only = read_only
+        self.fields = fields or {}
+        self._known: tuple[list[Any], list[Place]] = ([], [])
+        self._titles: dict[tuple[str | None, type[Model]], str] = {}
 
     def includes(self, model: type[Model]) -> bool:
         """Whether a registered model, or an inline's, gets a table."""
@@ -58,60 +87,114 @@ class AdminTools(TableSource):
         """Whether a model's rows may only be read, whatever the admin allows."""
         return self.read_only
 
-    def get_admins(self) -> list[Any]:
-        """The ModelAdmins that become tables, in an order that stays the same."""
-        admins = [admin for model, admin in self.site._registry.items() if self.includes(model)]
-        return sorted(admins, key=lambda admin: admin.opts.label_lower)
-
     def get_models(self) -> list[type[Model]]:
         """The models of its ModelAdmins and their inlines."""
-        admins = self.get_admins()
-        inlines = [inline.model for admin in admins for inline in admin.inlines]
-        return [admin.model for admin in admins] + list(filter(self._has_inline_table, inlines))
+        return [place.model for place in self.get_places()]
 
-    def get_tables(self, request: HttpRequest) -> dict[object, Table]:
-        """A table for each list that this user can open, and for each inline on its pages."""
-        if not self.site.has_permission(request):
-            return {}
-        index = reverse(f"{self.site.name}:index", urlconf=getattr(request, "urlconf", None))
-        tables: dict[type[Model], Table] = {}
-        for admin in self.get_admins():
-            listing = page_request(
-                request, f"{index}{admin.opts.app_label}/{admin.opts.model_name}/"
+    def get_places(self) -> list[Place]:
+        """What may become a table, in an order that stays the same."""
+        admins = list(registered(self.site).values())
+        if admins != self._known[0]:
+            admins_first = sorted(admins, key=lambda admin: admin.opts.label_lower)
+            places = [place for admin in admins_first for place in self._places_of(admin)]
+            names = Counter(name for name, _model in {(p.name, p.model) for p in places})
+            for place in places:
+                if names[place.name] > 1:
+                    place.name = f"{place.model._meta.app_label}_{place.name}"
+            self._known = admins, sorted(places, key=lambda place: place.name)
+        return self._known[1]
+
+    def get_tables(self, request: HttpRequest) -> dict[object, Entry]:
+        """An entry for each list and inline. No page is requested until its table is read."""
+        pages, language = Pages(self, request), translation.get_language()
+        may_enter = _seems_allowed(self.site.has_permission, request)
+        entries: dict[object, Entry] = {}
+        for place in self.get_places():
+            model = place.model
+            if (language, model) not in self._titles:
+                self._titles[language, model] = str(model._meta.verbose_name)
+            entry = Entry(
+                place.name,
+                model,
+                self._titles[language, model],
+                [partial(pages.table, place)],
+                is_listed=may_enter and _is_listed(place, request),
+                may_write=not self.read_only,
             )
-            try:
-                tables = {table.model: table for table in self.open(admin, listing)} | tables
-            except Exception:
-                logger.exception("%s could not be opened, and is left out of this turn", admin)
-        readable = {model._meta.concrete_model for model in tables}
-        names = Counter(table.name for table in tables.values())
-        for model, table in tables.items():
-            table.label_only = labels_without_tables(table, readable)
-            if names[table.name] > 1:
-                table.name = f"{model._meta.app_label}_{table.name}"
-        return {(self, t.model): t for t in sorted(tables.values(), key=lambda table: table.name)}
+            if (first := entries.setdefault((self, model), entry)) is not entry:
+                first.add(entry)
+        return entries
 
-    def open(self, admin: Any, request: HttpRequest) -> Iterator[Table]:
-        """The tables of one ModelAdmin. `request` is that of its list page."""
-        if not (pages := open_pages(admin, request)):
+    def _places_of(self, admin: Any) -> Iterator[Place]:
+        if not self.includes(admin.model):
             return
-        shown = show_admin(pages, request, self.is_secret)
-        if self._may_write(shown):
-            shown.table.editor = AdminEditor(shown)
-        yield shown.table
-        if not pages.opens_rows:
-            return
-        for inline, link in show_inlines(shown, self._has_inline_table):
-            if self._may_write(shown) and self._may_write(inline):
-                inline.table.editor = InlineEditor(inline, shown, link)
-            yield inline.table
+        yield Place(table_name(admin.model), admin.model, admin)
+        inlines: dict[Any, Any] = {}
+        if overrides(admin, *INLINE_HOOKS):
+            inlines = {
+                r.related_model: None for r in admin.opts.related_objects if not r.many_to_many
+            }
+        for kind in admin.inlines:
+            if not hasattr(kind, "ct_field"):  # a generic one has no foreign key
+                inlines[kind.model] = kind(admin.model, self.site)
+        for model, inline in inlines.items():
+            is_own = not (model._meta.auto_created or self.site.is_registered(model))
+            if is_own and self.includes(model):
+                yield Place(table_name(model), model, admin, inline)
 
-    def _may_write(self, shown: Shown) -> bool:
-        model = shown.table.model
-        return not (self.is_read_only(shown.request, model) or holds_grants(model))
 
-    def _has_inline_table(self, model: type[Model]) -> bool:
-        return self.includes(model) and not self.site.is_registered(model)
+class Pages:
+    """Opens one request's tables, and each list only once."""
+
+    def __init__(self, source: AdminTools, request: HttpRequest) -> None:
+        fields = {model_of(key): names for key, names in source.fields.items()}
+        self._source, self._asker = source, Asker(request, source.is_secret, fields)
+        self._lists: dict[tuple[Any, str], AdminTable] = {}
+
+    def table(self, place: Place, choices: Choices) -> Table | None:
+        """The table, or None if the user does not have it. A broken admin spoils no other."""
+        try:
+            return self.open(place, choices).table
+        except PermissionDenied as refusal:
+            logger.debug("The user has no table %s: %s", place.name, refusal)
+        except Exception:
+            logger.exception("%s could not be opened, and is left out of this turn", place.admin)
+        return None
+
+    def open(self, place: Place, choices: Choices) -> AdminTable:
+        """Raises PermissionDenied, and whatever the admin raises."""
+        outer, admin = self._asker.request, place.admin
+        url = list_url(outer, admin, choices)
+        if (admin, url) not in self._lists:
+            self._lists[admin, url] = visit_list(outer, admin, url, partial(self._list, admin))
+        parent = self._lists[admin, url]
+        if not place.is_inline:
+            return parent
+        return visit(outer, admin, parent.url, partial(self._inline, parent, place.model))
+
+    def _list(self, admin: Any, request: HttpRequest, changelist: Any) -> AdminTable:
+        opened = read_list(self._asker, admin, request, changelist)
+        if self._may_write(opened):
+            opened.table.editor = AdminEditor(opened)
+        return opened
+
+    def _inline(self, parent: AdminTable, model: type[Model], page: Page) -> AdminTable:
+        opened, link = read_inline(parent, model, page)
+        if self._may_write(parent) and self._may_write(opened):
+            opened.table.editor = InlineEditor(opened, parent, link)
+        return opened
+
+    def _may_write(self, opened: AdminTable) -> bool:
+        model = opened.table.model
+        return not (self._source.is_read_only(opened.request, model) or holds_grants(model))
+
+
+def model_of(key: Any) -> Any:
+    """The model that a key of `fields` names, or None."""
+    try:
+        return apps.get_model(key) if isinstance(key, str) else key
+    except (LookupError, ValueError):
+        return None
 
 
 def is_among(model: type[Model], entries: Models) -> bool:
@@ -120,3 +203,19 @@ def is_among(model: type[Model], entries: Models) -> bool:
     return any(
         entry.lower() in names if isinstance(entry, str) else entry is model for entry in entries
     )
+
+
+def _is_listed(place: Place, request: HttpRequest) -> bool:
+    """Whether the admin's menu would name it."""
+    if not _seems_allowed(place.admin.has_view_or_change_permission, request):
+        return False
+    if place.inline:
+        return _seems_allowed(place.inline.has_view_or_change_permission, request)
+    return not place.is_inline or has_model_permission(request.user, "view", place.model)
+
+
+def _seems_allowed(has_permission: Callable[[HttpRequest], bool], request: HttpRequest) -> bool:
+    try:
+        return bool(has_permission(request))
+    except Exception:  # it needs the request of an admin page, and will get one
+        return True

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import NoReturn
 
 from django.utils.translation import gettext as _
@@ -11,7 +11,8 @@ from pydantic_ai import ToolFailed
 
 from agent.approvals.admin_history import Naming, TouchedRows
 from agent.approvals.change import Change, Preview
-from agent.approvals.stamps import have_changed, stamp_rows
+from agent.approvals.overwrites import refusing_overwrites
+from agent.approvals.stamps import lock_unchanged, stamp_rows
 from agent.approvals.transactions import all_or_nothing
 from agent.events import Write
 from agent.questions import Cards
@@ -30,6 +31,7 @@ def ask_for_approval(ctx: CallContext, change: Change) -> NoReturn:
     """Pause the call at a card that shows the change."""
     preview = change.preview()
     ctx.state.stamps = stamp_rows(preview.rows)
+    ctx.state.also_saved = stamp_rows(dict.fromkeys(preview.also_saved))
     ctx.state.values_digest = _values_digest(preview)
     ctx.state.all_rows = preview.all_rows and preview.all_rows.as_json()
     ctx.pause(
@@ -45,10 +47,12 @@ def apply_approved(
     max_length: int,
 ) -> Write:
     """Make the change as its card showed it, or not at all. `record` may undo it by raising."""
-    stamps = ctx.state.stamps
-    databases = (stamp.database for stamp in stamps if stamp.database)
-    with all_or_nothing(databases) if change.transactional else nullcontext():
-        preview = None if have_changed(stamps, lock=True) else change.preview()
+    stamps, others = ctx.state.stamps, ctx.state.also_saved
+    with ExitStack() as stack:
+        if change.transactional:
+            stack.enter_context(all_or_nothing(s.database for s in stamps + others if s.database))
+            stack.enter_context(refusing_overwrites(stamps + others))
+        preview = change.preview() if lock_unchanged(stamps, others) else None
         if not preview or not _is_as_shown(preview, ctx):
             raise ToolFailed(_("The record has changed since, so nothing was done."))
         touched = TouchedRows(preview.rows, stamps, naming)

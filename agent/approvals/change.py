@@ -20,6 +20,8 @@ class Preview:
     effect: Effect | None = None
     # The values that it will write, in no user's language. They too must stay as they are.
     new_values: Any = None
+    # Other rows that it saves. They are locked with `rows`, and may have changed since the card.
+    also_saved: list[Model] = field(default_factory=list)
     # For a download, if `effect` has only the first rows.
     all_rows: DataTable | None = None
 

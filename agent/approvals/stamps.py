@@ -7,7 +7,7 @@ from typing import Any
 
 from django.apps import apps
 from django.db import connections, router
-from django.db.models import ExpressionWrapper, F, Field, JSONField, Model
+from django.db.models import ExpressionWrapper, F, Field, JSONField, Model, QuerySet
 
 from agent.questions import RowStamp
 
@@ -26,14 +26,38 @@ def restamp(stamps: list[RowStamp], *, lock: bool = False) -> list[RowStamp]:
     tables: dict[tuple[str, str], list[str]] = defaultdict(list)
     for stamp in stamps:
         tables[_table(stamp)].append(stamp.pk)
-    # A fixed order, so that two writes cannot wait for each other's locks.
-    digests = {table: _digests(*table, tables[table], lock) for table in sorted(tables)}
+    digests = {
+        table: _digests(*table, tables[table], lock) for table in sorted(tables, key=_lock_order)
+    }
     return [s.model_copy(update={"digest": digests[_table(s)].get(s.pk, "")}) for s in stamps]
 
 
-def have_changed(stamps: list[RowStamp], *, lock: bool = False) -> bool:
+def have_changed(stamps: list[RowStamp]) -> bool:
     """Whether any of the stamped rows has since been changed or deleted."""
-    return restamp(stamps, lock=lock) != stamps
+    return restamp(stamps) != stamps
+
+
+def lock_unchanged(stamps: list[RowStamp], others: list[RowStamp]) -> bool:
+    """Lock all these rows, and say whether those of `stamps` are as they were."""
+    return restamp([*stamps, *others], lock=True)[: len(stamps)] == stamps
+
+
+def locking(rows: "QuerySet[Any]") -> "QuerySet[Any]":
+    """Where the database can, others may still add rows that point to these."""
+    return rows.select_for_update(no_key=connections[rows.db].features.has_select_for_no_key_update)
+
+
+def _lock_order(table: tuple[str, str]) -> tuple[str, int, str]:
+    """One order, so that writes cannot wait for each other: parents first, as the admin saves."""
+    database, label = table
+    model: Any = apps.get_model(label)._meta.concrete_model
+    above = [model]
+    for reached in above:
+        parents = (
+            f.related_model._meta.concrete_model for f in reached._meta.fields if f.is_relation
+        )
+        above += [parent for parent in dict.fromkeys(parents) if parent not in above]
+    return database, len(above), model._meta.label_lower
 
 
 def _table(stamp: RowStamp) -> tuple[str, str]:
@@ -44,10 +68,7 @@ def _digests(database: str, label: str, keys: list[str], lock: bool) -> dict[str
     model = apps.get_model(label)
     rows = model._base_manager.using(database).filter(pk__in=keys).order_by("pk")
     columns = [as_stored(field) for field in model._meta.concrete_fields]
-    if lock:  # where the database can, others may still add rows that point to these
-        no_key = connections[database].features.has_select_for_no_key_update
-        rows = rows.select_for_update(no_key=no_key)
-    found = rows.values_list("pk", *columns)
+    found = (locking(rows) if lock else rows).values_list("pk", *columns)
     return {str(pk): _digest(values) for pk, *values in found}
 
 

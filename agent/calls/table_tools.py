@@ -24,6 +24,7 @@ from agent.tools.function import BuiltInTool
 Name = Annotated[str, Field(max_length=200, coerce_numbers_to_str=True)]
 Sought = Annotated[Name, Field(description="Its name, or id:123")]
 Where = Annotated[str, Field(description="Optional SQL, only to tell namesakes apart")]
+Inputs = Annotated[dict[str, Any] | None, Field(description="If its table lists inputs")]
 
 # Past these, the model is given one `find` for all tables, and then only the tables' names.
 MAX_FIND_TOOLS = 6
@@ -153,10 +154,12 @@ class _Tables:
 
         return read_change(ctx, self.catalog, self.tables, sql, skip_failing=skip_failing)
 
-    def run_action(self, ctx: CallContext, table: Name, action: Name, where: str) -> Any:
+    def run_action(
+        self, ctx: CallContext, table: Name, action: Name, where: str, inputs: Inputs = None
+    ) -> Any:
         from agent.writes.actions import read_action
 
-        return read_action(ctx, self.catalog, self.tables, table, action, where)
+        return read_action(ctx, self.catalog, self.tables, table, action, where, inputs or {})
 
     def query(
         self,

@@ -7,10 +7,16 @@ from typing import Any
 from django import forms
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
+from django.utils.choices import flatten_choices
 from django.utils.translation import gettext as _
+
+from agent.tables.field_kinds import form_kind
+from agent.tables.list_filters import MAX_CHOICES
 
 # A row, or None for a new one, and its new values.
 RowValues = tuple[Any, Mapping[str, Any]]
+# What a browser would post for some fields.
+Posted = Mapping[str, Sequence[str]]
 
 
 class Invalid(Exception):
@@ -34,6 +40,8 @@ class Editor(ABC):
     def __init__(self) -> None:
         # What the project's code had to say while rows were written.
         self.messages: list[str] = []
+        # The statements that are refused in general, and that single rows may still allow.
+        self.decided_by_row: list[str] = []
 
     def verbs(self) -> list[str]:
         """The statements that this user may send."""
@@ -55,6 +63,10 @@ class Editor(ABC):
     @abstractmethod
     def save(self, row: Model | None, values: Mapping[str, Any]) -> "forms.ModelForm[Any]":
         """Validate again and save. Returns the saved form."""
+
+    def saved_with(self, row: Model | None, values: Mapping[str, Any]) -> Sequence[Model]:
+        """The other rows that saving or deleting this one saves too."""
+        return ()
 
     def validate_all(self, changes: Sequence[RowValues]) -> Iterator[Any]:
         """For each, the valid form or the Invalid, which is not raised."""
@@ -89,11 +101,15 @@ class Editor(ABC):
         """What `run_action` can do to rows: each name, with its title."""
         return {}
 
-    def check_action(self, name: str, rows: Sequence[Model]) -> None:
-        """Raise unless the user may run an action on `rows`. May raise NeedsPage."""
+    def action_inputs(self) -> Mapping[str, forms.BoundField]:
+        """The fields that are filled in for an action."""
+        return {}
+
+    def check_action(self, name: str, rows: Sequence[Model], posted: Posted) -> Mapping[str, Any]:
+        """The cleaned inputs, if the user may run an action on `rows`. May raise NeedsPage."""
         raise NotImplementedError
 
-    def run_action(self, name: str, rows: Sequence[Model]) -> None:
+    def run_action(self, name: str, rows: Sequence[Model], posted: Posted) -> None:
         """Run an action. May raise NeedsPage."""
         raise NotImplementedError
 
@@ -110,12 +126,32 @@ def describe_writes(editor: Editor) -> str:
     saving = [verb for verb in editor.verbs() if verb != "DELETE"]
     names = ", ".join(editor.field_names()) if saving else ""
     parts = [f"{', '.join(saving)} ({names})"] if names else []
-    return "; ".join([*parts, "DELETE"] if editor.can_delete else parts)
+    parts += ["DELETE"] * editor.can_delete
+    if parts and (verbs := editor.decided_by_row):
+        parts.append(f"{' and '.join(verbs)} only where the row itself allows it")
+    return "; ".join(parts)
 
 
 def describe_actions(editor: Editor) -> str:
-    """For the model: each action's name, and its title where that says more."""
-    return ", ".join(
+    """For the model: each action's name, its title where that says more, and their inputs."""
+    actions = ", ".join(
         name if title.lower() == name.replace("_", " ") else f"{name} ({title})"
         for name, title in editor.actions().items()
     )
+    inputs = [_describe_input(box) for box in editor.action_inputs().values() if not box.is_hidden]
+    return f"{actions}; inputs: {', '.join(inputs)}" if inputs else actions
+
+
+def _describe_input(box: forms.BoundField) -> str:
+    field, is_named = box.field, str(box.label).lower() == box.name.replace("_", " ")
+    if isinstance(field, forms.ModelChoiceField):
+        kind = "-> a name"
+    elif isinstance(field, forms.ChoiceField):
+        choices: Any = field.choices
+        labels = [str(label) for key, label in flatten_choices(choices) if key not in (None, "")]
+        kind = f"[{'|'.join(labels[:MAX_CHOICES] + ['…'] * (len(labels) > MAX_CHOICES))}]"
+    else:
+        kind = form_kind(field)
+    is_needed = field.required and box.initial is None
+    words = [box.name, "" if is_named else f'"{box.label}"', kind, "required" * is_needed]
+    return " ".join(filter(None, words))

@@ -12,8 +12,13 @@ MAX_CHOICES = 12
 def describe_table(view: TableView) -> str:
     """One line, such as `order(id, total number, customer -> customer, lines -> many line)`."""
     assert view.table
-    members = ", ".join(["id", *_describe_members(view)])
+    members = describe_members(view)
     return f"{with_title(view.table.name, view.title)}({members}){_describe_filters(view.table)}"
+
+
+def describe_members(view: TableView) -> str:
+    """Its columns and relations."""
+    return ", ".join(["id", *_describe_members(view)])
 
 
 def _describe_filters(table: Table) -> str:

@@ -15,7 +15,7 @@ from agent.tables.columns import Column
 from agent.tables.computed import Computed
 from agent.tables.editor import Editor
 from agent.tables.field_kinds import source_fields, unit_field
-from agent.tables.list_filters import ListFilter
+from agent.tables.list_filters import Choices, ListFilter
 
 # Tables are made anew for each request, and a large admin has thousands of columns.
 read_column = cache(Column)
@@ -46,7 +46,9 @@ class Table:
     # How this user may change its rows, if at all.
     editor: Editor | None = None
     computed: Mapping[str, Computed] = field(default_factory=dict)
+    # The filters that a query may set, and the values with which this table was opened.
     filters: Sequence[ListFilter] = ()
+    choices: Choices = field(default_factory=dict)
     # For its model and those that its fields lead to: the default manager's rows, and the database
     # that the routers name. Either may depend on the request's thread.
     usual_rows: Mapping[type[Model], "QuerySet[Any]"] = field(default_factory=dict)

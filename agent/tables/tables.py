@@ -41,11 +41,6 @@ class Entry:
         entry.may_write, entry._opened[frozenset()] = bool(table.editor), table
         return entry
 
-    @property
-    def entries(self) -> list["Entry"]:
-        """Itself, as `Tables` would list it."""
-        return [self]
-
     def add(self, other: "Entry") -> None:
         """Try another way to the same model's rows, if those so far give no table."""
         self.openers += [opener for opener in other.openers if opener not in self.openers]
@@ -112,9 +107,11 @@ class Tables(Sequence[Table]):
             if len(names) > MAX_NAMES_IN_ERROR:
                 names = nearest(plain, names) or names[:MAX_NAMES_IN_ERROR]
             raise ToolFailed(f"There is no table {plain[:80]}. Use one of: {', '.join(names)}.")
-        if query and not (table := entry.open(read_choices(table.filters, query))):
+        if not query:
+            return table
+        if not (filtered := entry.open({**table.choices, **read_choices(table.filters, query)})):
             raise ToolFailed(f"This user may not read {name[:200]}.")
-        return table
+        return filtered
 
     def _entry(self, name: str) -> Entry | None:
         if exact := next((entry for entry in self.entries if entry.name == name), None):

@@ -71,6 +71,7 @@ class Delete(TableChange):
         return Preview(
             question,
             rows=rows,
+            also_saved=[other for row in rows for other in target.editor.saved_with(row, {})],
             details=[Detail(name=_("Also reset"), value=", ".join(emptied))] if emptied else [],
             effect=Effect(action="delete", rows=shown, also_deleted=also),
             new_values=sorted(

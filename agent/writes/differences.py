@@ -60,7 +60,7 @@ def differences(
             continue
         described = field or form.fields.get(name)
         old, new = masked_value(row, field, old), masked_value(form.instance, field, new)
-        before, after = (_as_text(described, value, relation) for value in (old, new))
+        before, after = (as_text(described, value, relation) for value in (old, new))
         before, after = _around_change(before, after) if name in listed else (_("(hidden)"), after)
         label = getattr(form.fields.get(name), "label", None)
         title = str(label or getattr(field, "verbose_name", name))
@@ -125,7 +125,8 @@ def comparable(value: Any, field: Any = None) -> Any:
     return value
 
 
-def _as_text(field: Any, value: Any, relation: Relation | None) -> str:
+def as_text(field: Any, value: Any, relation: Relation | None) -> str:
+    """A value as it reads on a card."""
     if value is None:
         return ""
     if relation:

@@ -146,6 +146,11 @@ class Saving(TableChange):
         return Preview(
             question,
             rows=[draft.row for draft in self._drafts if draft.row is not None],
+            also_saved=[
+                other
+                for draft in self._drafts
+                for other in self._target.editor.saved_with(draft.row, draft.values)
+            ],
             effect=Effect(action=action, rows=shown),
             new_values=[
                 {name: comparable(value) for name, value in draft.values.items()}

@@ -3,25 +3,32 @@
 import hashlib
 import json
 import logging
+from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from itertools import islice, product
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.apps import apps
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import PermissionDenied, SuspiciousOperation, ValidationError
 from django.db.models import QuerySet
+from django.http import QueryDict
 from django.utils.translation import gettext as _
 
+from agent import ToolFailed
 from agent.calls.access import Access
 from agent.record import Record, storable
 from agent.tables.table import Table
+from agent.tables.tables import Entry
 from conversations import conf
 from conversations.panel import labels
 from conversations.panel.changelist import listed_rows
 
 logger = logging.getLogger(__name__)
 
+MAX_FILTERS_TRIED = 12
 # The same for rows that are hidden and for rows that do not exist.
 UNREADABLE = (
     "The user's page shows records that you cannot read. If they ask about “this one” or "
@@ -33,6 +40,7 @@ MANY = (
     "all, SELECT … FROM {subset}, which has the same columns. In any other statement, write "
     "IN (SELECT id FROM {subset})."
 )
+FILTERED = " The table {table} leaves such records out, so for these call it {name}."
 PARTLY = " The page has {total}; you cannot read the others, and must say so."
 DIFFERENT = " The page showed {shown}, so the list has changed or has other filters. Say so."
 
@@ -74,27 +82,34 @@ def apply_focus(access: Access, focus: Focus) -> Focus:
 
 def _open(access: Access, focus: Focus) -> tuple[str, int, str]:
     """The label, the number of readable rows, and the note for the model."""
-    tables = _tables_of(access, focus.model)
-    listed = listed_rows(access.request, focus.list) if tables and focus.list else None
-    options = [(table, _narrowed(table, focus, listed)) for table in tables]
-    counted = [(rows.count(), table, rows) for table, rows in options]
+    entries = _entries_of(access, focus.model)
+    listed = listed_rows(access.request, focus.list) if entries and focus.list else None
+    total = len(focus.ids or ()) if listed is None else _count_once_each(listed)
+    counted = []
+    for name, whole, table in _tables_of(access, entries, focus):
+        rows = _narrowed(table, focus, listed)
+        counted.append((rows.count(), name, whole, table, rows))
+        if counted[-1][0] == total:
+            break
     if not counted:
         raise PermissionDenied
-    count, table, rows = max(counted, key=lambda option: option[0])
-    total = len(focus.ids or ()) if listed is None else _count_once_each(listed)
+    count, name, whole, table, rows = max(counted, key=lambda option: option[0])
+    named = "" if table is whole else FILTERED.format(table=whole.name, name=_quoted(name))
     if total and not count:
         raise PermissionDenied
     if listed is None and total == 1:
         row = rows[0]
-        access.catalog.subsets[focus.table_name] = (table, replace(table, rows=rows))
-        note = ONE.format(table=table.name, id=_quoted(f"id:{row.pk}"))
+        access.catalog.subsets[focus.table_name] = (whole, replace(table, rows=rows))
+        note = ONE.format(table=table.name, id=_quoted(f"id:{row.pk}")) + named
         return labels.label(table.title, table.label(row)), 1, note
-    title = (labels.ticked if listed is None else labels.listed)(table.title_plural)
+    # The filters with which the table opens are not those of the page.
+    plural = str(table.model._meta.verbose_name_plural) if table.filters else table.title_plural
+    title = (labels.ticked if listed is None else labels.listed)(plural)
     remark, advice = _difference(count, total, focus.shown)
     caption = f"{title} ({remark})" if remark else title
     subset = replace(table, name=focus.table_name, rows=rows, title_plural=caption)
-    access.catalog.subsets[subset.name] = (table, subset)
-    note = MANY.format(count=count, table=table.name, subset=subset.name) + advice
+    access.catalog.subsets[subset.name] = (whole, subset)
+    note = MANY.format(count=count, table=table.name, subset=subset.name) + named + advice
     return labels.label(title, remark or count), count, note
 
 
@@ -109,15 +124,40 @@ def _difference(count: int, total: int, shown: int | None) -> tuple[str, str]:
     return "", ""
 
 
-def _tables_of(access: Access, label: str) -> list[Table]:
-    """The user's tables of this model, followed by those of its proxies and the like."""
+def _entries_of(access: Access, label: str) -> list[Entry]:
+    """The tables of this model, followed by those of its proxies and the like."""
     try:
         model = apps.get_model(label)
     except (LookupError, ValueError):
         return []
     concrete = model._meta.concrete_model
-    tables = [t for t in access.catalog.tables.values() if t.model._meta.concrete_model is concrete]
-    return sorted(tables, key=lambda table: table.model is not model)
+    entries = [e for e in access.catalog.all.entries if e.model._meta.concrete_model is concrete]
+    return sorted(entries, key=lambda entry: entry.model is not model)
+
+
+def _tables_of(
+    access: Access, entries: list[Entry], focus: Focus
+) -> Iterator[tuple[str, Table, Table]]:
+    """Where the rows may be: a name, the table as it opens, and the table under that name."""
+    params = QueryDict(urlsplit(focus.list or "").query)
+    for whole in filter(None, (entry.open() for entry in entries)):
+        yield whole.name, whole, whole
+        # The page may show rows that a default filter leaves out of the table.
+        options = [
+            [
+                f"{own.name}={value or label}"
+                for value, label in own.choices.items()
+                if not focus.list or value == params.get(own.name) or len(own.choices) == 1
+            ]
+            or [""]
+            for own in whole.filters
+            if own.is_on
+        ]
+        for picked in islice(product(*options), MAX_FILTERS_TRIED):
+            if query := "&".join(filter(None, picked)):
+                with suppress(ToolFailed):
+                    name = f"{whole.name}?{query}"
+                    yield name, whole, access.catalog.all.find(name)
 
 
 def _narrowed(table: Table, focus: Focus, listed: "QuerySet[Any] | None") -> "QuerySet[Any]":

@@ -4,11 +4,13 @@ import pytest
 from django.contrib.auth.models import User
 from django.utils import timezone, translation
 
+from agent.calls import table_tools
 from tests.testapp.admin_models import Book, Chapter, Genre, Writer
 
 
 @pytest.fixture(autouse=True)
-def library(db, settings):
+def library(db, settings, monkeypatch):
+    monkeypatch.setattr(table_tools, "MAX_OPENED_AHEAD", 3)  # each table takes a request
     settings.ROOT_URLCONF = "tests.testapp.admin_urls"
     for name, town in (("Ann", "Oslo"), ("张三", "Paris"), ("张三", "Rome"), ("Ghost", "Nowhere")):
         Writer.objects.create(name=name, town=town, fee=4321, api_key="sk-never-shown")

@@ -1,9 +1,11 @@
 """Ways to talk to an assistant of the library."""
 
 import json
+from types import ModuleType
 
 from django.contrib.auth.models import Permission, User
 from django.test import RequestFactory
+from django.urls import path
 
 from agent import Assistant
 from agent.testing import Chat, ScriptedModel, call
@@ -16,6 +18,15 @@ def staff(*codenames, name="clerk", is_staff=True):
     user.user_permissions.set(Permission.objects.filter(codename__in=codenames))
     Book.objects.update(keeper=user)
     return user
+
+
+def mount(settings, site, prefix="library/"):
+    """Give a site new addresses. Those that it had are bound to the views that it had then."""
+    from chatproject.urls import urlpatterns
+
+    urls = ModuleType("mounted_urls")
+    urls.urlpatterns = [path(prefix, site.urls), *urlpatterns]
+    settings.ROOT_URLCONF = urls
 
 
 def book(title="Tides"):

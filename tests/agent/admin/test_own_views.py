@@ -9,9 +9,9 @@ from django.forms import BaseInlineFormSet
 from django.http import HttpResponseRedirect
 
 from agent import AdminTools
-from tests.agent.admin.library import Desk, book
+from tests.agent.admin.library import Desk, book, mount, staff
 from tests.testapp.admin import BookAdmin, ChapterInline, site
-from tests.testapp.admin_models import Book, Genre
+from tests.testapp.admin_models import Book, Genre, Writer
 
 
 @pytest.fixture
@@ -20,15 +20,16 @@ def desk(boss):
 
 
 @pytest.fixture
-def before(monkeypatch):
+def before(monkeypatch, settings):
     """Run a function at the start of one of BookAdmin's views."""
 
     def override(name, function):
         def view(self, request, *args, **kwargs):
-            function(self, request, *args)
+            function(self, request, *args, *kwargs.values())
             return getattr(admin.ModelAdmin, name)(self, request, *args, **kwargs)
 
         monkeypatch.setattr(BookAdmin, name, view)
+        mount(settings, site)
 
     return override
 
@@ -47,17 +48,17 @@ def test_a_closed_list_gives_no_table(desk, before):
     assert "book" not in desk.tables()
 
 
-def test_a_list_that_opens_on_some_rows_hides_no_others(desk, before, monkeypatch):
+def test_a_list_that_its_view_narrows_has_those_rows(desk, before, monkeypatch):
     def get_queryset(self, request):
         return Book.objects.filter(**getattr(request, "first_page", {}))
 
     before("changelist_view", lambda self, request: setattr(request, "first_page", {"state": "p"}))
     monkeypatch.setattr(BookAdmin, "get_queryset", get_queryset)
-    assert desk.rows("SELECT count(*) FROM book") == [[3]]
+    assert desk.rows("SELECT title FROM book") == [["Dunes"]]
 
 
 @pytest.fixture
-def redirecting(monkeypatch):
+def redirecting(monkeypatch, settings):
     """Have BookAdmin's list lead somewhere else unless its query `passes`."""
 
     def to(address, passes=bool):
@@ -67,23 +68,36 @@ def redirecting(monkeypatch):
             return HttpResponseRedirect(address)
 
         monkeypatch.setattr(BookAdmin, "changelist_view", view)
+        mount(settings, site)
 
     return to
 
 
-def test_a_list_that_redirects_to_its_default_filter_gives_all_its_rows(desk, redirecting):
+def test_a_list_that_redirects_to_its_default_filter_has_those_rows_and_says_so(desk, redirecting):
     redirecting("?state__exact=p")
-    assert desk.rows("SELECT count(*) FROM book") == [[3]]
+    [table] = desk.call("query", sql="SELECT title FROM book").tables
+    assert table.rows == [["Dunes"]]
+    assert "(state__exact: p)" in table.caption
+
+
+def test_a_default_filter_that_a_list_redirects_to_can_be_taken_off(desk, redirecting):
+    redirecting("?state__exact=p")
+    assert desk.rows('SELECT count(*) FROM "book?state__exact=All"') == [[3]]
 
 
 def test_a_list_that_redirects_to_its_default_filter_runs_actions(desk, redirecting):
     redirecting("?state__exact=p")
-    desk.call("run_action", table="book", action="withdraw", where="title = 'Tides'")
+    desk.call("run_action", table="book", action="withdraw", where="true")
     assert "1 withdrawn." in desk.approve().tool_output
 
 
-def test_a_list_that_insists_on_its_filter_gives_no_table(desk, redirecting):
+def test_a_list_that_insists_on_its_filter_keeps_it(desk, redirecting):
     redirecting("?state__exact=p", lambda query: query.get("state__exact") == "p")
+    assert desk.rows('SELECT title FROM "book?state__exact=All"') == [["Dunes"]]
+
+
+def test_a_list_that_keeps_redirecting_gives_no_table(desk, redirecting):
+    redirecting("?state__exact=p", lambda query: False)
     assert "book" not in desk.tables()
 
 
@@ -99,32 +113,65 @@ def test_a_list_that_refuses_posts_runs_no_action(desk, before):
     assert book().state == "d"
 
 
-@pytest.mark.parametrize(
-    "guard",
-    [
-        refuse,
-        lambda self, request, key: setattr(self, "exclude", ["price"]),
-        lambda self, request, key: key == "1" and refuse(),
-    ],
-)
-def test_a_field_that_the_change_view_may_hide_is_no_column(desk, before, guard):
-    before("change_view", guard)
-    assert "no column price" in desk.answer("SELECT price FROM book")
+@pytest.fixture
+def clerk(before):
+    """One who is no superuser, where the change view reads the row's id."""
+    before("change_view", lambda self, request, key: Book.objects.get(pk=key))
+    return staff("change_book", "view_chapter")
 
 
-def test_a_harmless_change_view_keeps_the_columns(desk, before):
-    before("change_view", lambda *args: None)
-    assert "price" in desk.tables()["book"].fields
+def test_a_superuser_gets_the_fields_of_a_form_that_may_depend_on_the_row(desk, clerk):
+    assert desk.rows("SELECT sum(price) FROM book") == [["35.05"]]
 
 
-def test_a_closed_change_view_hides_the_inlines(desk, before):
-    before("change_view", refuse)
-    assert "chapter" not in desk.tables()
+def test_others_get_the_columns_of_the_list(clerk):
+    table = Desk(clerk, AdminTools(site)).tables()["book"]
+    assert table.fields == ["title", "writer", "state", "edited_by"]
 
 
-def test_a_closed_change_view_takes_no_change(desk, before):
-    before("change_view", refuse)
-    assert "may not UPDATE" in desk.refusal("UPDATE book SET title = 'x'")
+def test_others_get_no_inline_from_such_a_page(clerk):
+    assert "no table chapter" in Desk(clerk, AdminTools(site)).answer("SELECT id FROM chapter")
+
+
+@pytest.fixture
+def declared(clerk):
+    Book.objects.filter(title="Reeds").update(keeper=None)
+    return Desk(clerk, AdminTools(site, fields={Book: ["price"], "testapp.Chapter": ["pages"]}))
+
+
+def test_declared_fields_are_the_columns(declared):
+    assert declared.tables()["book"].fields == ["price"]
+
+
+def test_declared_fields_keep_the_admins_scope(declared):
+    assert declared.rows("SELECT sum(price) FROM book") == [["30.05"]]
+
+
+def test_declared_fields_keep_the_admins_saving(declared):
+    declared.change(f"UPDATE book SET price = 1 WHERE id = {book().pk}")
+    assert (book().price, book().edited_by) == (1, "clerk")
+
+
+def test_declared_fields_keep_the_admins_actions(declared):
+    declared.call("run_action", table="book", action="withdraw", where="price > 15")
+    assert "1 withdrawn." in declared.approve().tool_output
+
+
+def test_declared_fields_give_an_inline_its_table(declared):
+    assert declared.rows("SELECT sum(pages) FROM chapter") == [[42]]
+
+
+def test_a_row_whose_page_is_closed_is_still_on_the_list():
+    desk = Desk(staff("view_writer"), AdminTools(site))
+    assert desk.rows("SELECT count(*) FROM writer") == [[4]]
+    assert "no column town" in desk.answer("SELECT town FROM writer")
+
+
+def test_declared_fields_show_nothing_of_a_row_whose_page_is_closed():
+    desk = Desk(staff("view_writer"), AdminTools(site, fields={Writer: ["town"]}))
+    [table] = desk.call("query", sql="SELECT town FROM writer ORDER BY id").tables
+    assert table.rows == [["Oslo"], ["Paris"], ["Rome"]]
+    assert "only those that you may open" in table.caption
 
 
 def test_a_change_view_that_refuses_posts_saves_nothing(desk, before):
@@ -134,9 +181,9 @@ def test_a_change_view_that_refuses_posts_saves_nothing(desk, before):
     assert book().shelf == 1
 
 
-def test_what_a_view_writes_while_it_is_asked_is_undone(desk, before):
-    before("change_view", lambda *args: Genre.objects.get_or_create(name="Seen"))
-    desk.card("UPDATE book SET shelf = 4 WHERE title = 'Tides'")
+def test_what_a_list_writes_while_it_is_asked_is_undone(desk, before):
+    before("changelist_view", lambda *args: Genre.objects.get_or_create(name="Seen"))
+    assert desk.rows("SELECT count(*) FROM book") == [[3]]
     assert not Genre.objects.filter(name="Seen").exists()
 
 

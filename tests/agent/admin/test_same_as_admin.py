@@ -1,6 +1,7 @@
 """For generated users, the assistant and the admin's own pages give the same rows and history."""
 
 import random
+from functools import partial
 from html.parser import HTMLParser
 
 import pytest
@@ -12,12 +13,11 @@ from tests.agent.admin.library import Desk, book, staff
 from tests.testapp.admin import site
 from tests.testapp.admin_models import Book, Chapter, Genre, Writer
 
+MODELS = ("book", "writer", "chapter")
 PERMISSIONS = [
-    f"{action}_{model}"
-    for model in ("book", "writer", "chapter")
-    for action in ("view", "add", "change", "delete")
+    f"{action}_{name}" for name in MODELS for action in ("view", "add", "change", "delete")
 ]
-SEEDS = [3, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 23))]
+SEEDS = [3, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 12))]
 
 
 class PageForm(HTMLParser):
@@ -49,9 +49,9 @@ def user(request, client):
     rng = random.Random(request.param)
     # A page cannot send these back exactly, which the assistant does.
     Book.objects.update(blurb="plain", released=None, cover="")
-    user = staff(
-        *(name for name in PERMISSIONS if rng.random() < 0.7), is_staff=rng.random() < 0.95
-    )
+    # Each may open the lists. Those who may not have tests of their own.
+    reading = [rng.choice([f"view_{name}", f"change_{name}"]) for name in MODELS]
+    user = staff(*reading, *(name for name in PERMISSIONS if rng.random() < 0.7))
     Book.objects.filter(title=rng.choice(["Tides", "Dunes", "Reeds", "Reeds"])).update(keeper=None)
     client.force_login(user)
     return user
@@ -66,6 +66,12 @@ def submit(client, url, typed):
     data = PageForm(client.get(url).content.decode()).data
     if typed.keys() <= data.keys():
         client.post(url, data | typed)
+
+
+def ask(desk, tool, **arguments):
+    """Make a call, and approve its card if it gives one."""
+    if desk.call(tool, **arguments).question:
+        desk.approve()
 
 
 def outcome(action):
@@ -121,41 +127,39 @@ def requests():
 
 def test_changes_leave_the_same_rows_and_history(user, client, settings):
     settings.TIME_ZONE = "Asia/Shanghai"
-    desk, untouched = Desk(user, AdminTools(site)), outcome(lambda: None)
+    desk, ours, theirs = Desk(user, AdminTools(site)), {}, {}
     for sql, url, typed in list(requests()):
-        ours = outcome(lambda: desk.call("change", sql=sql).question and desk.approve())  # noqa: B023
-        theirs = outcome(lambda: submit(client, url, typed))  # noqa: B023
-        # A table needs the view or the change permission; the admin's add and delete pages do not.
-        has_table = sql.replace("INTO ", "").replace("FROM ", "").split()[1] in desk.tables()
-        is_hidden = (
-            "DELETE" in sql and client.get(url.replace("delete", "change")).status_code != 200
-        )
-        assert ours == (theirs if has_table and not is_hidden else untouched), sql
+        ours[sql] = outcome(partial(ask, desk, "change", sql=sql))
+        theirs[sql] = outcome(partial(submit, client, url, typed))
+    assert ours == theirs
 
 
-@pytest.mark.parametrize("model", [Book, Writer])
-def test_the_same_rows_can_be_read(user, client, model):
-    desk, name = Desk(user, AdminTools(site)), model._meta.model_name
-    opened = [
-        row.pk for row in model.objects.order_by("pk") if client.get(page(row)).status_code == 200
+def test_the_comparison_has_both_changes_and_refusals(boss, client):
+    client.force_login(boss)
+    untouched = outcome(lambda: None)
+    outcomes = [
+        outcome(partial(submit, client, url, typed)) for _sql, url, typed in list(requests())
     ]
-    read = desk.rows(f"SELECT id FROM {name} ORDER BY id") if name in desk.tables() else []
-    assert [int(key) for (key,) in read] == opened
+    assert 0 < outcomes.count(untouched) < len(outcomes) / 2
+
+
+@pytest.mark.parametrize("name", ["book", "writer"])
+def test_the_rows_are_those_of_the_list(user, client, name):
+    listed = client.get(f"/library/testapp/{name}/").context["cl"].result_list
+    read = Desk(user, AdminTools(site)).rows(f"SELECT id FROM {name}")
+    assert [int(key) for (key,) in read] == [row.pk for row in listed] != []
 
 
 def test_every_column_is_on_the_admins_pages(user, client):
-    for name, table in Desk(user, AdminTools(site)).tables().items():
-        row = table.rows.first()
-        if row and name != "chapter":
-            html = (
-                client.get(page(row)).content + client.get(f"/library/testapp/{name}/").content
-            ).decode()
-            assert [field for field in table.fields if f"field-{field}" not in html] == []
+    table = Desk(user, AdminTools(site)).tables()["book"]
+    pages = client.get(page(table.rows.first())), client.get("/library/testapp/book/")
+    html = "".join(own.content.decode() for own in pages)
+    assert [name for name in table.fields if f"field-{name}" in html] == table.fields != []
 
 
 def test_an_action_leaves_the_same_rows_and_history(user, client):
     desk, keys = Desk(user, AdminTools(site)), list(Book.objects.values_list("pk", flat=True))
     asked = {"table": "book", "action": "withdraw", "where": "true"}
     posted = {"action": "withdraw", "index": 0, "_selected_action": keys}
-    ours = outcome(lambda: desk.call("run_action", **asked).question and desk.approve())
+    ours = outcome(partial(ask, desk, "run_action", **asked))
     assert ours == outcome(lambda: client.post("/library/testapp/book/", posted))

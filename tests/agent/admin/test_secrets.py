@@ -110,6 +110,7 @@ def test_addresses_with_tokens_are_masked_and_still_counted_and_found(desk, monk
     Writer.objects.filter(town="Paris").update(town="https://b.example/?token=one")
     Writer.objects.filter(town="Rome").update(town="https://b.example/?token=two")
     masked = "https://b.example/?token=***"
+    Writer.objects.filter(town="Nowhere").delete()
     grouped = desk.rows("SELECT town, count(*) FROM writer GROUP BY town ORDER BY town")
     assert grouped == [["https://a.example/", 1], [masked, 1], [masked, 1]]
     pasted = "SELECT count(*) FROM writer WHERE town = 'https://b.example/?token=two'"

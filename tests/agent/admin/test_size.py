@@ -64,13 +64,17 @@ def test_a_hundred_models_fit_16_kb(boss, large_site):
     assert len(first_request(Desk(boss, AdminTools(large_site)))) < 16_000
 
 
-def test_any_of_a_hundred_tables_is_one_call_away(boss, large_site):
-    reply = Desk(boss, AdminTools(large_site)).call("describe", tables=["warehouse_record73"])
-    assert "INSERT, UPDATE (detail_0, " in reply.steps[0].tool_output
+def test_a_table_is_one_call_away(boss):
+    reply = Desk(boss, AdminTools(site)).call("describe", tables=["genre", "nothing"])
+    assert "INSERT, UPDATE (name)" in reply.steps[0].tool_output
+
+
+def test_a_small_admins_columns_are_in_the_first_request(boss):
+    assert b"genre(id, name)" in first_request(Desk(boss, AdminTools(site, only=["testapp.Genre"])))
 
 
 def test_the_request_stays_the_same_from_turn_to_turn(boss):
-    desk = Desk(boss, AdminTools(site))
+    desk = Desk(boss, AdminTools(site, only=["testapp.Book", "testapp.Writer"]))
     before = first_request(desk)
     desk.change("INSERT INTO book (title, writer, state, price) VALUES ('A', 'Ann', 'p', 1)")
     assert first_request(desk) == before

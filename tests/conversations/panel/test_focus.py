@@ -6,12 +6,12 @@ import re
 import pytest
 from django.contrib import admin
 from django.contrib.auth.models import Permission
-from django.urls import resolve
 
 from chatproject.sect.models import Cultivator, Peak, Scroll
 from conversations.models import XiuxianChatMessage
 from conversations.panel.changelist import listed_rows
 from conversations.panel.focus import UNREADABLE
+from tests.agent.admin.library import mount
 from tests.conversations.admin.rows import logged_in, page_of, staff
 from tests.conversations.test_downloads import address, csv_rows
 from tests.support.client import Client
@@ -121,7 +121,7 @@ def test_a_list_that_no_longer_has_the_rows_that_were_shown_says_so(clerk, provi
     assert "现有 1 条，页面显示 12 条" in table["caption"]
 
 
-def test_a_list_has_the_rows_to_which_its_own_view_narrows_it(rf, sect, monkeypatch):
+def test_a_list_has_the_rows_to_which_its_own_view_narrows_it(rf, sect, settings):
     class FirstPage(admin.ModelAdmin):
         def changelist_view(self, request):
             request.first_page = {"pk": "U022"}
@@ -130,7 +130,9 @@ def test_a_list_has_the_rows_to_which_its_own_view_narrows_it(rf, sect, monkeypa
         def get_queryset(self, request):
             return Cultivator.objects.filter(**getattr(request, "first_page", {}))
 
-    monkeypatch.setattr(resolve(ROSTER).func, "model_admin", FirstPage(Cultivator, admin.site))
+    site = admin.AdminSite()
+    site.register(Cultivator, FirstPage)
+    mount(settings, site, "admin/")
     request = rf.post("/")
     request.user = staff(is_superuser=True)
     assert [row.pk for row in listed_rows(request, ROSTER)] == ["U022"]

@@ -1,0 +1,116 @@
+"""What AdminTools keeps from one user, why, and the line that would allow it."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from django.contrib.auth import get_permission_codename
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest
+
+from agent.admin import columns
+from agent.admin.grants import holds_grants
+from agent.admin.internals import registered
+from agent.admin.tables import AdminTable, NeedsFields, may_read_form
+from agent.admin.tools import AdminTools, Pages, Place, model_of
+from agent.admin.visits import visit
+from agent.tables.computed import MAX_ROWS
+from agent.tables.secrets import is_closed_model
+
+
+class Withheld(NamedTuple):
+    """`part` is empty where the whole table is withheld."""
+
+    name: str
+    part: str
+    reason: str
+    remedy: str = ""
+
+
+def withheld_by(
+    source: AdminTools, request: HttpRequest, replaced: Collection[Any]
+) -> Iterator[Withheld]:
+    """Opens every table to find out, but those of the models that a ModelTool has `replaced`."""
+    for model in registered(source.site):
+        if is_closed_model(model):
+            yield Withheld(model._meta.label, "", "Its rows are secrets, or the chat's own.")
+        elif not source.includes(model):
+            remedy = f"Put {model._meta.label!r} in only=, or take it out of exclude=."
+            yield Withheld(model._meta.label, "", "AdminTools leaves it out.", remedy)
+    pages = Pages(source, request)
+    for place in source.get_places():
+        if place.model._meta.concrete_model in replaced:
+            continue
+        try:
+            yield from _parts(source, pages.open(place, {}))
+        except NeedsFields as error:
+            names = [field.name for field in place.model._meta.fields if not field.primary_key]
+            yield Withheld(
+                place.model._meta.label, "", f"{error}.", _declaration(place.model, names)
+            )
+        except PermissionDenied as error:
+            if place.inline or not place.is_inline:
+                yield _refusal(place, request.user, error)
+        except Exception as error:
+            reason = f"Its list raises {type(error).__name__}: {error}"
+            yield Withheld(
+                place.model._meta.label, "", reason, f"Mend {type(place.admin).__name__}."
+            )
+
+
+def _refusal(place: Place, user: Any, error: PermissionDenied) -> Withheld:
+    reason = f"{error}." if str(error) else "The admin refuses this user."
+    if not getattr(user, "is_staff", True):
+        return Withheld(place.model._meta.label, "", reason, "Give the user staff status.")
+    needed = dict.fromkeys(model._meta for model in (place.admin.model, place.model))
+    names = (f"{own.app_label}.{get_permission_codename('view', own)}" for own in needed)
+    lacking = " and ".join(name for name in names if not user.has_perm(name))
+    remedy = f"Give the user {lacking}." if lacking else "Let the user open that page."
+    return Withheld(place.model._meta.label, "", reason, remedy)
+
+
+def _parts(source: AdminTools, opened: AdminTable) -> Iterator[Withheld]:
+    admin, table = opened.admin, opened.table
+    model, shown = table.model, [*table.fields, *table.computed]
+    if opened.secret:
+        remedy = "If it is harmless, override is_secret(field) in a subclass of AdminTools."
+        yield Withheld(
+            model._meta.label, ", ".join(opened.secret), "It is taken for a secret.", remedy
+        )
+    on_form = visit(
+        opened.asker.request,
+        admin,
+        opened.url,
+        lambda page: columns.form_names(admin, page.request),
+    )
+    lacking = [
+        name
+        for name in dict.fromkeys(on_form)
+        if name not in shown and columns.is_stored(table.rows, name)
+        if not columns.is_secret_column(table.rows, name, opened.secrets.is_secret)
+    ]
+    if lacking:
+        reason = "The site does not let this user open a row's page."
+        if model in map(model_of, source.fields):
+            reason = "It is not among the declared fields."
+        elif not may_read_form(admin, opened.request):
+            reason = (
+                f"{type(admin).__name__}.{columns.row_hooks(admin)[0]} may hide it on some rows."
+            )
+        yield Withheld(
+            model._meta.label, ", ".join(lacking), reason, _declaration(model, shown + lacking)
+        )
+    in_python = [name for name, column in table.computed.items() if column.ordering is None]
+    if in_python and table.rows[MAX_ROWS:].exists():
+        reason = f"There are more than {MAX_ROWS} rows to work it out for."
+        part = f"conditions, sorting and sums on {', '.join(in_python)}"
+        yield Withheld(model._meta.label, part, reason, "@admin.display(ordering=…)")
+    if holds_grants(model):
+        yield Withheld(model._meta.label, "changes", "The assistant grants no group or permission.")
+    elif not table.editor:
+        yield Withheld(
+            model._meta.label, "changes", "It is read-only.", "AdminTools(read_only=False)"
+        )
+
+
+def _declaration(model: Any, names: list[str]) -> str:
+    return f"AdminTools(fields={{{model._meta.label!r}: {names}}})"

@@ -1,0 +1,74 @@
+"""All that one user's assistant can read and do, and what it cannot, for a developer to read."""
+
+from collections.abc import Iterator
+
+from django.http import HttpRequest
+
+from agent.admin.tools import AdminTools
+from agent.admin.withheld import Withheld, withheld_by
+from agent.assistant import Assistant, table_sources
+from agent.calls.access import Access
+from agent.model_tools.tool import ModelTool
+from agent.tables.editor import describe_actions, describe_writes
+from agent.tables.schema import describe_members, with_title
+from agent.tables.table_view import TableView
+from agent.tools.function import Tool
+from agent.tools.permissions import is_allowed
+
+
+def describe_access(assistant: Assistant, request: HttpRequest) -> Iterator[str]:
+    """The lines of `manage.py describe_assistant`. It opens every table."""
+    access = assistant.get_access(request)
+    yield from _tables(access)
+    if functions := [tool.name for tool in access.toolkit.tools if tool.project_code]:
+        yield from (f"Functions: {', '.join(functions)}", "")
+    withheld = sorted(_withheld(assistant, access), key=lambda item: item.name)
+    yield "Withheld:" if withheld else "Nothing is withheld."
+    for item in withheld:
+        yield f"  {item.name}: {item.part or 'all of it'}"
+        yield f"    why: {item.reason}"
+        yield from [f"    to allow: {item.remedy}"] if item.remedy else []
+
+
+def _tables(access: Access) -> Iterator[str]:
+    catalog = access.catalog
+    tables = list(catalog.all)
+    yield "Tables:" if tables else "No tables."
+    for table in tables:
+        editor = table.editor
+        parts = {
+            "rows": table.title_plural if any(own.is_on for own in table.filters) else "",
+            "columns": describe_members(TableView.of(catalog, catalog.all, table)),
+            "found by": ", ".join(table.search),
+            "filters": ", ".join(own.describe() for own in table.filters),
+            "changes": describe_writes(editor) if editor else "",
+            "actions": describe_actions(editor) if editor else "",
+        }
+        yield f"  {with_title(table.name, table.title)} ({table.model._meta.label})"
+        yield from (f"    {name}: {text}" for name, text in parts.items() if text)
+    yield ""
+
+
+def _withheld(assistant: Assistant, access: Access) -> Iterator[Withheld]:
+    request = access.request
+    items = assistant.get_tools(request)
+    sources = list(dict.fromkeys(table_sources(items)))
+    declared = {item.model._meta.concrete_model for item in items if isinstance(item, ModelTool)}
+    had = {table.model._meta.label for table in access.catalog.all}
+    for source in sources:
+        if isinstance(source, AdminTools):
+            found = withheld_by(source, request, declared)
+            yield from (item for item in found if item.part or item.name not in had)
+        elif isinstance(source, ModelTool) and not source.has_view_permission(request):
+            options = source.model._meta
+            needed = [f"{options.app_label}.view_{options.model_name}"] * source.view_permission
+            yield _not_permitted(options.label, [*needed, source.permission], request)
+    for tool in items:
+        if isinstance(tool, Tool) and not is_allowed(request.user, tool.permission):
+            yield _not_permitted(f"{tool.name}()", [tool.permission], request)
+
+
+def _not_permitted(name: str, needed: list[object], request: HttpRequest) -> Withheld:
+    lacking = [own for own in needed if isinstance(own, str) and not is_allowed(request.user, own)]
+    remedy = f"Give the user {' and '.join(lacking)}." if lacking else ""
+    return Withheld(name, "", "Its permission refuses this user.", remedy)
