@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from agent.record import Record
 
-ColumnKind = Literal["text", "number", "date", "month", "year", "datetime", "boolean"]
+ColumnKind = Literal["text", "number", "date", "month", "year", "datetime", "duration", "boolean"]
 
 
 class DataTable(Record):

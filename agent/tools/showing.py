@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import islice
 from typing import Any, Literal
@@ -25,6 +25,7 @@ KINDS: dict[Any, ColumnKind] = {
     int | float | Decimal: "number",
     datetime: "datetime",
     date: "date",
+    timedelta: "duration",
 }
 
 

@@ -129,5 +129,5 @@ def write_file(table: DataTable, rows: Iterable[list[Any]], extension: str) -> I
 
 
 def _cell(stored: Any, kind: str) -> Any:
-    value = read_value(stored, kind)
+    value = read_value(stored, "text" if kind == "duration" else kind)
     return value.date() if isinstance(value, datetime) and kind != "datetime" else value

@@ -1,7 +1,7 @@
 """A table from the database as HTML: its caption, chart, rows and downloads."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from html import escape
 
@@ -96,7 +96,7 @@ def _render_rows(table: DataTable, rows: list[list[Value]], kinds: list[str]) ->
 
 def _ranks(column: list[Value], choices: list[str]) -> dict[Value, int]:
     """The order of choices, numbers and dates, so that the page sorts without reading them."""
-    values = {value for value in column if isinstance(value, Decimal | datetime)}
+    values = {value for value in column if isinstance(value, Decimal | datetime | timedelta)}
     ordered: list[Value] = [*(choices or sorted(values))]
     return {value: rank for rank, value in enumerate(ordered)}
 

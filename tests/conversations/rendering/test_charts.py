@@ -10,6 +10,7 @@ MONTHS = [["2026-01-01", 1], ["2026-02-01", 2], ["2026-04-01", 4]]
 VALUES = {
     "text": st.sampled_from(["", "张三", "很长的名字" * 9]),
     "number": st.one_of(st.integers(), st.floats(), st.decimals().map(str), st.booleans()),
+    "duration": st.timedeltas().map(str),
     "month": st.dates().map(str),
     "date": st.dates().map(str),
     "datetime": st.datetimes().map(str),
@@ -28,6 +29,14 @@ def test_bars_are_in_proportion_and_a_negative_one_ends_at_zero():
     bars = with_class(rendered(table([["a", "30.0"], ["b", -10]], chart="bar")), "plot-bar")
     assert numbers(bars, "width") == [75, 25]
     assert numbers(bars, "x") == [25, 0]
+
+
+def test_lengths_of_time_are_drawn_in_a_unit_that_the_title_names():
+    rows = [["a", "1 day, 6:00:00"], ["b", "1:30:00"], ["c", None]]
+    with translation.override("en"):
+        tree = rendered(table(rows, ("text", "duration"), chart="bar"))
+    assert texts(with_class(tree, "plot-reading")) == ["30", "1.5", "—"]
+    assert "B (hours)" in "".join(tree.itertext())
 
 
 def test_namesakes_keep_a_bar_each_and_an_empty_value_has_none():

@@ -78,7 +78,7 @@ def column_kind(term: Term) -> ColumnKind:
     """How a column sorts and aligns on the page."""
     if term.computed:
         term = replace(term, kind=term.computed.shown_kind())
-    if term.choices or term.kind not in ("number", "boolean", "date", "datetime"):
+    if term.choices or term.kind not in ("number", "boolean", "date", "datetime", "duration"):
         return "text"
     if term.kind == "date" and term.unit in ("month", "year"):
         return "month" if term.unit == "month" else "year"
