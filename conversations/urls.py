@@ -2,7 +2,7 @@
 
 from django.urls import path, re_path
 
-from conversations import page
+from conversations import mcp, page
 from conversations.lazy_views import LazyView
 
 app_name = "conversations"
@@ -14,6 +14,7 @@ def _api(name: str) -> LazyView:
 
 urlpatterns = [
     *page.urlpatterns,
+    *mcp.routes(),
     path("chat/stream", _api("chat.ChatStreamView"), name="stream"),
     path("chat/turns/<str:turn_id>/stream", _api("turns.RejoinChatView"), name="rejoin"),
     path("chat/turns/<str:turn_id>/stop", _api("turns.StopView"), name="stop"),
