@@ -15,7 +15,11 @@ class ConversationsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        """Register the system checks."""
+        """Register the system checks, and listen for approved changes."""
+        from agent.approvals.signals import values_changed
+        from conversations.panel.changed_rows import remember
+
+        values_changed.connect(remember)
         checks.register(check_project, "xiuxian_chat")
         checks.register(check_chat, "xiuxian_chat")
         checks.register(check_mysql, checks.Tags.database)

@@ -50,8 +50,10 @@ class Conversation(models.Model):
     )
     # The id that clients see. They may invent one, so it is unique only for its user.
     key = ExactCharField(_("conversation id"), max_length=64, default=new_key)
-    # See conversations.tenants. Null in rows of the first release, which every tenant may open.
+    # See conversations.tenants. Null in rows of the first release, until they are continued.
     tenant = ExactCharField(max_length=TENANT_LENGTH, null=True, editable=False)  # type: ignore[misc]
+    # Set when such a row is continued, since its first messages may be any tenant's.
+    predates_tenants = models.BooleanField(default=False, editable=False)
     title = models.CharField(_("title"), max_length=TITLE_LENGTH)
     topic_id = models.CharField(_("topic"), max_length=128, blank=True)
     # The MCP client whose call this is. The chat's routes never reach such a conversation.
@@ -365,6 +367,20 @@ class Problem(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()}: {self.subject}"
+
+
+class ChangedRow(models.Model):
+    """A project's row in which the assistant has set values; see panel/changed_rows.py."""
+
+    row = models.TextField()
+    digests = models.JSONField(help_text="Of each new value, by its field's name.")
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.row
 
 
 class LoginAttempt(models.Model):

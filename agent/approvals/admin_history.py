@@ -10,6 +10,7 @@ from django.db.models.signals import post_save
 from django.utils.translation import gettext as _
 
 from agent.approvals.change import Preview
+from agent.approvals.changed_values import announcing_changes
 from agent.approvals.signals import listening
 from agent.approvals.stamps import restamp
 from agent.events import WrittenRow
@@ -35,6 +36,7 @@ class TouchedRows:
 
     def __init__(self, shown: list[Model], stamps: list[RowStamp], naming: Naming) -> None:
         self._naming = naming
+        self._shown = shown
         self._stamps = stamps
         self._labels = {(row._meta.label_lower, str(row.pk)): naming.label(row) for row in shown}
         self._actions: dict[tuple[str, str], int] = {}
@@ -49,7 +51,7 @@ class TouchedRows:
             if not is_log and not self._naming.has_secret_key(instance):
                 saved.append((instance, str(instance.pk), created))
 
-        with listening(post_save, note):
+        with announcing_changes(self._shown), listening(post_save, note):
             yield
         for row, pk, created in saved:
             self._labels[row._meta.label_lower, pk] = self._naming.label(row)

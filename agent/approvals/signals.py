@@ -1,4 +1,4 @@
-"""Listens to a model signal for one change, while other threads go on sending it."""
+"""Signals around one approved change."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,6 +7,8 @@ from typing import Any
 
 from django.dispatch import Signal
 
+# Sent in the change's transaction, with `digests` as changed_values.py makes them.
+values_changed = Signal()
 _receivers: ContextVar[tuple[object, ...]] = ContextVar("receivers", default=())
 
 

@@ -1,21 +1,18 @@
 """Puts the panel on every admin site's pages, whatever their templates, and guards their forms."""
 
-from itertools import dropwhile
+import gzip
 from typing import Any
 
 from asgiref.sync import sync_to_async
-from django.conf import settings
 from django.contrib.admin.options import IS_POPUP_VAR
 from django.contrib.admin.views.main import ChangeList
-from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.middleware.gzip import GZipMiddleware
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.text import compress_string
 
 from conversations.panel.launcher import PageFocus, launcher, list_focus, row_focus
-
-OURS = f"{__name__}.AdminPanelMiddleware"
-GZIP = "django.middleware.gzip.GZipMiddleware"
 
 
 class AdminPanelMiddleware(MiddlewareMixin):
@@ -23,13 +20,11 @@ class AdminPanelMiddleware(MiddlewareMixin):
 
     def __init__(self, get_response: Any) -> None:
         super().__init__(get_response)
-        if OURS in dropwhile(lambda name: name != GZIP, reversed(settings.MIDDLEWARE)):
-            raise ImproperlyConfigured(f"In MIDDLEWARE, {OURS} must come after {GZIP}.")
         if self.async_mode:  # or Django would change threads for every request
             self.process_view = self._process_view_async  # type: ignore[method-assign]
 
     def process_view(self, request: HttpRequest, view: Any, args: Any, kwargs: Any) -> Any:
-        """Send an admin form back if saving it would undo a newer change."""
+        """Send an admin form back if saving it would undo the assistant's change."""
         if not _may_save_forms(request):
             return None
         from conversations.panel.stale import warn_if_stale  # it loads the assistant's libraries
@@ -52,16 +47,19 @@ class AdminPanelMiddleware(MiddlewareMixin):
         return response
 
     def process_response(self, request: HttpRequest, response: Any) -> Any:
-        """Add the panel's script to the end of an admin page."""
+        """Add the form's stamp and the panel's script to an admin page."""
         if not _is_admin_page(request, response):
             return response
-        before, end, after = response.content.rpartition(b"</body>")
-        if end and b' data-chat-panel="' not in before:
-            script = launcher(request, _focus(request, response), in_admin=True)
-            script_bytes = script.encode(response.charset, "xmlcharrefreplace")
-            response.content = before + script_bytes + end + after
-            if response.has_header("Content-Length"):
-                response["Content-Length"] = len(response.content)
+        is_zipped = response.has_header("Content-Encoding")  # as by gzip_page
+        page = gzip.decompress(response.content) if is_zipped else response.content
+        if hasattr(response, "with_chat_stamp"):
+            page = response.with_chat_stamp(page)
+        page = _with_launcher(request, response, page)
+        if is_zipped:
+            page = compress_string(page, max_random_bytes=GZipMiddleware.max_random_bytes)
+        response.content = page
+        if response.has_header("Content-Length"):
+            response["Content-Length"] = len(page)
         return response
 
     async def __acall__(self, request: HttpRequest) -> HttpResponseBase:
@@ -95,9 +93,17 @@ def _is_admin_page(request: HttpRequest, response: HttpResponseBase) -> bool:
         and response.status_code == 200
         and response.get("Content-Type", "").startswith("text/html")
         and not response.has_header("Content-Disposition")
-        and not response.has_header("Content-Encoding")
-        and not (IS_POPUP_VAR in request.GET or _context(response).get("is_popup"))
+        and response.get("Content-Encoding", "gzip") == "gzip"
     )
+
+
+def _with_launcher(request: HttpRequest, response: HttpResponse, page: bytes) -> bytes:
+    before, end, after = page.rpartition(b"</body>")
+    is_popup = IS_POPUP_VAR in request.GET or _context(response).get("is_popup")
+    if is_popup or not end or b' data-chat-panel="' in before:
+        return page
+    script = launcher(request, _focus(request, response), in_admin=True)
+    return before + script.encode(response.charset, "xmlcharrefreplace") + end + after
 
 
 def _context(response: HttpResponseBase) -> dict[str, Any]:

@@ -1,7 +1,8 @@
-"""Keeps an admin form from undoing what the assistant, or anyone, changed while it was open.
+"""Keeps an admin form from undoing what the assistant changed while it was open.
 
-A page gets a stamp of its rows. If it comes back with one that is out of date, a copy of its
-ModelAdmin draws it again with a warning. Otherwise the project's own view runs untouched.
+A page gets a stamp of its rows. If saving it would overwrite a value that the assistant has set
+since, a copy of its ModelAdmin draws it again with a warning. Otherwise the project's own view
+runs untouched.
 """
 
 import logging
@@ -21,8 +22,9 @@ from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
+from agent.approvals.changed_values import row_id
 from conversations.panel.launcher import nonce
-from conversations.panel.stamp import Place, changed_since, make_stamp
+from conversations.panel.stamp import Place, at_risk, make_stamp
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +37,7 @@ class _NothingToUndo(BaseException):
 
 
 def add_stamp(request: HttpRequest, response: Any) -> None:
-    """Put a stamp into the form of a change page or an editable list, once that is rendered."""
+    """Make the stamp for a change page or an editable list that is about to be rendered."""
     try:
         form_id, forms = _forms_on(response.context_data or {})
         # A form that comes back with another error is as old as it was.
@@ -45,16 +47,16 @@ def add_stamp(request: HttpRequest, response: Any) -> None:
         logger.exception("The form on %s is not guarded against going stale", request.path)
         return
     if stamp:
-        response.add_post_render_callback(partial(_insert, request, form_id, stamp))
+        response.with_chat_stamp = partial(_insert, request, form_id, stamp, response.charset)
 
 
 def warn_if_stale(request: HttpRequest, model_admin: Any, args: Any, kwargs: Any) -> Any:
-    """The page with a warning if saving would overwrite newer values, and otherwise None."""
+    """The page with a warning if saving would undo the assistant's change, and otherwise None."""
     is_list = not (args or kwargs)
     is_saving = "_save" in request.POST if is_list else "_saveasnew" not in request.POST
     stamp = request.POST.get(STAMP)
     try:
-        changed = changed_since(request, stamp) if stamp and is_saving else None
+        changed = at_risk(request, stamp) if stamp and is_saving else None
     except Exception:  # as when a release has removed a field since the page was drawn
         logger.exception("The form on %s is saved without a check for newer values", request.path)
         return None
@@ -64,7 +66,7 @@ def warn_if_stale(request: HttpRequest, model_admin: Any, args: Any, kwargs: Any
     view = _checking_list(own, check) if is_list else _checking_form(own, check)
     try:
         response: HttpResponseBase = own.admin_site.admin_view(view)(request, *args, **kwargs)
-    except _NothingToUndo:  # as after a double click on Save
+    except _NothingToUndo:  # only the page's own widget could tell
         return None
     return response
 
@@ -80,7 +82,7 @@ def _forms_on(context: dict[str, Any]) -> tuple[str, list[Any]]:
     return f"{context['opts'].model_name}_form", [context["adminform"].form, *rows]
 
 
-def _insert(request: HttpRequest, form_id: str, stamp: str, response: Any) -> None:
+def _insert(request: HttpRequest, form_id: str, stamp: str, charset: str, page: bytes) -> bytes:
     field = format_html(
         '<input type="hidden" name="{}" value="{}">'
         '<script type="module" src="{}" nonce="{}"></script>',
@@ -88,9 +90,9 @@ def _insert(request: HttpRequest, form_id: str, stamp: str, response: Any) -> No
         stamp,
         static("admin/conversations/stamp.js"),
         nonce(request),
-    ).encode(response.charset)
-    start = rf"""<form\b[^>]*\sid=["']{re.escape(form_id)}["'][^>]*>""".encode(response.charset)
-    response.content = re.sub(start, lambda tag: tag[0] + field, response.content, count=1)
+    ).encode(charset)
+    start = rf"""<form\b[^>]*\sid=["']{re.escape(form_id)}["'][^>]*>""".encode(charset)
+    return re.sub(start, lambda tag: tag[0] + field, page, count=1)
 
 
 def _checking_form(admin: Any, check: Check) -> Any:
@@ -155,7 +157,7 @@ def _warning(request: HttpRequest, changed: set[Place], forms: list[Any]) -> Val
         _present_value(form, name)
         for form in forms
         for name, field in form.fields.items()
-        if (form.instance._meta.label, str(form.instance.pk), name) in changed
+        if (row_id(type(form.instance), form.instance.pk), name) in changed
         # Not changed_data, which goes by the page's old value if the field has a callable default.
         and field.has_changed(form[name].initial, form[name].data)
     ]

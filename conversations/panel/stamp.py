@@ -1,74 +1,75 @@
-"""The stamp on an admin form: a digest of each stored value that the form would write back."""
+"""The stamp on an admin form: its time, and a digest of each value that it would write back."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from typing import Any
 
 from django.apps import apps
 from django.core import signing
 from django.db import router
+from django.db.models import BooleanField
 from django.forms import BaseModelForm
 from django.http import HttpRequest
-from django.utils.crypto import salted_hmac
+from django.utils import timezone
 
-from agent.approvals.stamps import as_stored
+from agent.approvals.changed_values import differing, field_digests, row_id
+from conversations.panel.changed_rows import changed_since
 
-# A row's model and key, and one of its fields.
-Place = tuple[str, str, str]
+# A row's `row_id`, and one of its fields.
+Place = tuple[str, str]
+# A page may have been drawn from a replica, or while a change was being committed.
+LAG = timedelta(minutes=1)
 
 
 def make_stamp(request: HttpRequest, forms: "Iterable[BaseModelForm[Any]]") -> str:
     """The stamp of the forms' rows as they are now, or "" if none is stored."""
-    groups = defaultdict(list)
+    groups: dict[tuple[Any, ...], dict[str, str]] = defaultdict(dict)
     for form in forms:
         row, options = form.instance, form.instance._meta
         names = [f.name for f in (*options.concrete_fields, *options.many_to_many)]
         names = [name for name in names if name in form.fields and name != options.pk.name]
         if names and not row._state.adding:
-            # The form may have been drawn from a replica.
             written_to = router.db_for_write(type(row), instance=row)
-            groups[options.label, row._state.db, written_to, *names].append(str(row.pk))
+            prefixes = groups[options.label, row._state.db, written_to, *names]
+            prefixes[str(row.pk)] = form.add_prefix("")
     tables = [
-        [label, written_to, names, _digests(label, read_from, names, keys)]
-        for (label, read_from, written_to, *names), keys in groups.items()
+        [label, written_to, prefixes, field_digests(label, read_from, names, prefixes)]
+        for (label, read_from, written_to, *names), prefixes in groups.items()
     ]
-    return _signer(request).sign_object(tables, compress=True) if tables else ""
+    since = (timezone.now() - LAG).isoformat()
+    return _signer(request).sign_object([since, tables], compress=True) if tables else ""
 
 
-def changed_since(request: HttpRequest, stamp: str) -> set[Place]:
-    """The values that are no longer as stamped. A stamp of another page has none."""
+def at_risk(request: HttpRequest, stamp: str) -> set[Place]:
+    """The values that the assistant has set since the stamp, and that this POST may overwrite."""
     try:
-        tables = _signer(request).unsign_object(stamp)
-    except signing.BadSignature:
+        since, tables = _signer(request).unsign_object(stamp)
+    except signing.BadSignature:  # it is of another page
         return set()
-    changed = set()
-    for label, database, names, before in tables:
-        for key, now in _digests(label, database, names, list(before)).items():
-            pairs = zip(names, before[key], now, strict=True)
-            changed |= {(label, key, name) for name, old, new in pairs if old != new}
-    return changed
+    written = changed_since(since, [key for *_, before in tables for key in before])
+    places = set()
+    for label, database, prefixes, before in tables:
+        model = apps.get_model(label)
+        for key, prefix in prefixes.items():
+            if (own := row_id(model, key)) in written and own in before:
+                now = field_digests(label, database, list(before[own]), [key])
+                names = [n for n, _ in differing(before, now).get(own, {}).items() & written[own]]
+                rows = model._base_manager.using(database).filter(pk=key) if names else ()
+                places |= {(own, n) for row in rows for n in _unlike(request, row, prefix, names)}
+    return places
+
+
+def _unlike(request: HttpRequest, row: Any, prefix: str, names: list[str]) -> Iterator[str]:
+    """Those fields for which the POST does not plainly have the row's own value."""
+    for field in map(row._meta.get_field, names):
+        usual, name = field.formfield(), prefix + field.name
+        stored = field.value_from_object(row)
+        is_posted = usual and (name in request.POST or isinstance(field, BooleanField))
+        posted = is_posted and usual.widget.value_from_datadict(request.POST, {}, name)
+        if not is_posted or usual.has_changed(stored, posted):
+            yield field.name
 
 
 def _signer(request: HttpRequest) -> signing.Signer:
-    return signing.Signer(salt=f"{__name__} {request.path}")
-
-
-def _digests(label: str, database: str, names: list[str], keys: list[str]) -> dict[str, list[str]]:
-    """For each row that exists, a digest of each named field."""
-    model = apps.get_model(label)
-    rows = model._base_manager.using(database).filter(pk__in=keys).order_by("pk")
-    fields: list[Any] = [model._meta.get_field(name) for name in names]
-    plain = [field for field in fields if not field.many_to_many]
-    values = {
-        key: {field.name: value for field, value in zip(plain, stored, strict=True)}
-        for key, *stored in rows.values_list("pk", *map(as_stored, plain))
-    }
-    for name in (field.name for field in fields if field.many_to_many):
-        for key, related in rows.order_by(f"{name}__pk").values_list("pk", f"{name}__pk"):
-            values.get(key, {}).setdefault(name, []).append(related)
-    return {str(key): [_digest(row.get(name)) for name in names] for key, row in values.items()}
-
-
-def _digest(value: Any) -> str:
-    text = repr(bytes(value) if isinstance(value, memoryview) else value)
-    return salted_hmac(__name__, text, algorithm="sha256").hexdigest()[:8]
+    return signing.Signer(salt=f"{__name__} 2 {request.path}")

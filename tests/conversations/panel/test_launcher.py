@@ -1,5 +1,6 @@
 """Which pages get the panel, and what they tell it."""
 
+import gzip
 import html
 import json
 import re
@@ -8,9 +9,10 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.contrib import admin
 from django.contrib.auth.models import AnonymousUser, User
-from django.core.exceptions import ImproperlyConfigured
 from django.template import RequestContext, Template
 from django.urls import include, path
+from django.utils.decorators import method_decorator
+from django.views.decorators.gzip import gzip_page
 
 from chatproject.sect.models import Cultivator
 from conversations import conf
@@ -98,10 +100,34 @@ def test_an_async_chain_of_middleware_adds_it_too(boss, async_client):
     assert told(async_to_sync(async_client.get)("/admin/").text)
 
 
-def test_a_place_above_the_compression_is_refused(boss, settings):
-    settings.MIDDLEWARE = [*settings.MIDDLEWARE, "django.middleware.gzip.GZipMiddleware"]
-    with pytest.raises(ImproperlyConfigured, match="must come after"):
-        boss.get("/admin/")
+GZIP = "django.middleware.gzip.GZipMiddleware"
+
+
+def zipping_site(compress):
+    class Urls:
+        site = admin.AdminSite(name="zipped")
+
+        @admin.register(Cultivator, site=site)
+        class ZippedAdmin(admin.ModelAdmin):
+            list_display, list_editable = ["id", "status"], ["status"]
+
+            @method_decorator(compress)
+            def changelist_view(self, request):
+                return super().changelist_view(request)
+
+        urlpatterns = [path("zipped/", site.urls), path("", include("conversations.urls"))]
+
+    return Urls
+
+
+@pytest.mark.parametrize("by", ["the view", "a later middleware"])
+def test_a_compressed_page_gets_the_panel_and_its_stamp(boss, sect, settings, by):
+    settings.ROOT_URLCONF = zipping_site(gzip_page if by == "the view" else lambda view: view)
+    settings.MIDDLEWARE = settings.MIDDLEWARE + [GZIP] * (by != "the view")
+    response = boss.get("/zipped/sect/cultivator/", headers={"Accept-Encoding": "gzip"})
+    page = gzip.decompress(response.content).decode()
+    assert [page.count(text) for text in ("data-chat-panel=", 'name="_opened_as"')] == [1, 1]
+    assert int(response["Content-Length"]) == len(response.content)
 
 
 def test_the_page_s_headers_stay_as_they_were(boss, client, settings):
