@@ -37,6 +37,13 @@ urlpatterns = [
         name="download",
     ),
     re_path(r"^api/v1/conversations/.+/$", _api("service.NotFoundView")),
+    path("api/v1/files/", _api("uploads.UploadView"), name="files"),
+    path("api/v1/files/<str:file_id>/", _api("uploads.UnsentFileView"), name="file"),
+    path(
+        "api/v1/questions/<str:question_id>/rows.<str:extension>",
+        _api("card_rows.CardRowsView"),
+        name="card-rows",
+    ),
     path("api/v1/changes/", _api("feed.FeedView"), name="changes"),
     path("api/v1/schema/", _api("service.SchemaView"), name="schema"),
     path("health", _api("service.HealthView"), name="health"),

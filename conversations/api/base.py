@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
+from uuid import UUID
 
 from django.core.exceptions import PermissionDenied, RequestDataTooBig, TooManyFieldsSent
 from django.core.handlers.asgi import ASGIRequest
@@ -41,6 +42,14 @@ def json_response(data: Any, status: int = 200) -> JsonResponse:
     response = JsonResponse(data, status=status, json_dumps_params=options)
     response["Cache-Control"] = "no-store"
     return response
+
+
+def as_uuid(text: str) -> UUID:
+    """An id in an address. Raises Refusal if it is none."""
+    try:
+        return UUID(text)
+    except ValueError:
+        raise refusals.not_found() from None
 
 
 def outside_transactions(view: View) -> View:

@@ -1,14 +1,12 @@
 """All the rows of an approval card that shows only its first ones."""
 
-from uuid import UUID
-
 from django.http import HttpResponseBase
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 
-from conversations.api.base import ChatAPIView
+from conversations.api.base import ChatAPIView, as_uuid
 from conversations.api.described import described
 from conversations.api.downloads import CONTENT_TYPES, download_threads, write_file
 from conversations.api.files import file_response
@@ -30,10 +28,10 @@ class CardRowsView(ChatAPIView):
         responses={(200, name): OpenApiTypes.BINARY for name in CONTENT_TYPES.values()}
         | responses.refused(),
     )
-    async def get(self, request: Request, question_id: UUID, extension: str) -> HttpResponseBase:
+    async def get(self, request: Request, question_id: str, extension: str) -> HttpResponseBase:
         """They are stored with the card, and not worked out again."""
         own = Question.objects.filter(under(self.tenant, "conversation__"))
-        own = own.filter(conversation__user=self.user, pk=question_id)
+        own = own.filter(conversation__user=self.user, pk=as_uuid(question_id))
         table = await request_threads.run(all_rows, own)
         if not table or extension not in CONTENT_TYPES:
             raise Refusal("NOT_FOUND", _("There is no such table."))

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.http import HttpResponse, HttpResponseBase
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 
 from agent.record import storable
-from conversations.api.base import ChatAPIView, json_response
+from conversations.api.base import ChatAPIView, as_uuid, json_response
 from conversations.api.chat import SixTypeMixin
 from conversations.api.described import described
 from conversations.api.serializers import requests, responses
@@ -30,8 +29,8 @@ REJOINED = responses.EVENT_STREAM | {204: None} | responses.refused()
 def _own_turn(user: Any, tenant: str, turn_id: str) -> Turn:
     turns = Turn.objects.select_related("conversation").defer("memory")
     try:
-        return turns.get(under(tenant, "conversation__"), user=user, pk=turn_id)
-    except (Turn.DoesNotExist, ValidationError):
+        return turns.get(under(tenant, "conversation__"), user=user, pk=as_uuid(turn_id))
+    except Turn.DoesNotExist:
         raise refusals.not_found() from None
 
 

@@ -1,7 +1,6 @@
 """The routes by which a file arrives, before the message that sends it."""
 
 from typing import Any
-from uuid import UUID
 
 from django.core.exceptions import SuspiciousOperation
 from django.http import HttpResponse, HttpResponseBase
@@ -13,7 +12,7 @@ from agent.files.attached import clean_name
 from agent.files.refusals import MAX_BYTES, FileTooLarge, UnreadableFile, too_many_bytes
 from agent.threads import FairThreads, UsersThreads, run_on
 from conversations import attachments
-from conversations.api.base import ChatAPIView, json_response
+from conversations.api.base import ChatAPIView, as_uuid, json_response
 from conversations.api.described import described
 from conversations.api.serializers import responses
 from conversations.api.serializers.files import UploadedFile, UploadRequest
@@ -72,10 +71,10 @@ class UnsentFileView(ChatAPIView):
         summary="Delete an upload that was not sent",
         responses={204: None} | responses.refused(),
     )
-    async def delete(self, request: Request, file_id: UUID) -> HttpResponseBase:
+    async def delete(self, request: Request, file_id: str) -> HttpResponseBase:
         """One that was sent goes only with its conversation."""
         own = Attachment.objects.filter(user=self.user, tenant=self.tenant, conversation=None)
-        deleted, _by_model = await request_threads.run(own.filter(pk=file_id).delete)
+        deleted, _by_model = await request_threads.run(own.filter(pk=as_uuid(file_id)).delete)
         if not deleted:
             raise Refusal("NOT_FOUND", _("There is no such file."))
         return HttpResponse(status=204)

@@ -10,6 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_safe
 
+from agent.files.refusals import MAX_BYTES
 from conversations import conf
 from conversations.page.frame import frame_context, with_policy
 from conversations.page.login import login_url
@@ -71,6 +72,9 @@ def _script_config(request: HttpRequest, mock_user_id: str) -> dict[str, Any]:
         "conversation": [ID_PLACEHOLDER],
         "messages": [ID_PLACEHOLDER],
         "feedback": [ID_PLACEHOLDER, MESSAGE_ID_PLACEHOLDER],
+        "files": [],
+        "file": [ID_PLACEHOLDER],
+        "card-rows": [ID_PLACEHOLDER, "xlsx"],
         "changes": [],
         "session": [],
         "logged-out": [],
@@ -83,5 +87,6 @@ def _script_config(request: HttpRequest, mock_user_id: str) -> dict[str, Any]:
         "storageKey": storage_key(request.user),
         "heartbeatSeconds": conf.config().heartbeat_seconds,
         "graceSeconds": conf.config().resume_grace_seconds,
+        "maxFileBytes": MAX_BYTES,
         "texts": script_texts(),
     }

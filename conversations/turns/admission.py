@@ -1,6 +1,7 @@
 """Claims a conversation for a new turn and stores the user's message, or refuses."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
@@ -16,10 +17,12 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from agent.calls.access import Access
+from agent.calls.file_tables import attach
 from agent.calls.runner import Call
 from agent.events import Write
 from agent.questions import Pause
 from agent.runtime.memory import Memory, PastTurn
+from conversations import attachments
 from conversations.models import (
     BACK_IN_QUEUE,
     TITLE_LENGTH,
@@ -60,6 +63,7 @@ class Ask:
     declined_id: str | None = None
     replace_turn_id: UUID | None = None
     focus: Focus | None = None
+    files: Sequence[UUID] = ()
     # An outside client, whose turn has no model: it makes `call`, or answers that call's question.
     client: str = ""
     call: Call | None = None
@@ -86,6 +90,7 @@ class Ask:
         options = [self.confirmation_id, self.thinking, self.plan, self.resumable]
         options += [str(self.replace_turn_id)] if self.replace_turn_id else []
         options += [self.focus.table_name] if self.focus and not self.selected_id else []
+        options += map(str, self.files)
         return hashlib.sha256(repr(body + options).encode()).hexdigest()
 
 
@@ -161,8 +166,13 @@ def _claim(ask: Ask, model: str) -> Admitted:
     check_user_limits(ask.user)
     with transaction.atomic():
         if conversation is None:
-            return Admitted(_store(ask, _start_conversation(ask), ask.message, model), is_new=True)
-        return _continue(ask, conversation, offer, model)
+            turn = _store(ask, _start_conversation(ask), ask.message, model, ask.files)
+            admitted = Admitted(turn, is_new=True)
+        else:
+            admitted = _continue(ask, conversation, offer, model)
+        if conversation or ask.files:
+            attach(ask.access, attachments.files_of(admitted.turn.conversation))
+        return admitted
 
 
 def _title(message: str) -> str:
@@ -200,9 +210,10 @@ def _continue(ask: Ask, conversation: Conversation, offer: Offer | None, model: 
             raise TurnInProgress(str(turns[0].pk))
         turns = _window(newest_first)
     text, selected_id = ask.message or (offer.label if offer else ""), ask.selected_id
-    replaces = None
+    replaces, files = None, list(ask.files)
     if ask.replace_turn_id:
         text, selected_id, replaces = _take_back(ask, turns)
+        files[:0] = (UUID(file["id"]) for file in turns[0].prompt.metadata.get("files", ()))
         turns = _window(newest_first)
     question = None
     if turns and turns[0].status == Status.AWAITING_INPUT:
@@ -212,7 +223,7 @@ def _continue(ask: Ask, conversation: Conversation, offer: Offer | None, model: 
         if question.first_message_id < turns[-1].answer_id:
             # The paused calls were made before the window, and cannot continue without it.
             turns = list(newest_first.filter(answer_id__gte=question.first_message_id))
-    turn = _store(ask, conversation, text, model, selected_id, replaces)
+    turn = _store(ask, conversation, text, model, files, selected_id, replaces)
     return Admitted(turn, True, [_remembered(past) for past in reversed(turns)], question)
 
 
@@ -282,6 +293,7 @@ def _store(
     conversation: Conversation,
     text: str,
     model: str,
+    file_ids: Sequence[UUID],
     selected_id: str | None = None,
     replaces: UUID | None = None,
 ) -> Turn:
@@ -298,8 +310,13 @@ def _store(
     ids = {"turnId": str(turn.id)}
     choice = {"selectedId": selected_id} if selected_id else {}
     focus = {"focus": ask.focus.as_json()} if ask.focus else {}
+    sent = attachments.add_to(conversation, ask.tenant, file_ids) if file_ids else []
+    files = {"files": list(map(attachments.as_json, sent))} if sent else {}
     turn.prompt = XiuxianChatMessage.objects.create(
-        conversation=conversation, role=Role.USER, content=text, metadata=ids | choice | focus
+        conversation=conversation,
+        role=Role.USER,
+        content=text,
+        metadata=ids | choice | focus | files,
     )
     turn.answer = XiuxianChatMessage.objects.create(
         conversation=conversation,

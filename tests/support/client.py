@@ -3,6 +3,8 @@
 import http.client
 import json
 
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from rest_framework.authtoken.models import Token
 
 
@@ -121,6 +123,11 @@ class Client:
         response = Response(connection)
         Client.opened.append(response)
         return response
+
+    def upload(self, content, name="list.csv"):
+        data = content if isinstance(content, bytes) else content.encode()
+        body = encode_multipart(BOUNDARY, {"file": SimpleUploadedFile(name, data)})
+        return self.request("POST", "/api/v1/files/", body, {"Content-Type": MULTIPART_CONTENT})
 
     def get(self, path, headers=None):
         return self.request("GET", path, headers=headers)
