@@ -159,7 +159,10 @@ class _Lookup:
         if not found.keys:
             self._ctx.unmatched = self._text
             values = {"name": self._table.title, "query": self._text}
-            raise ToolFailed(_("No %(name)s matches “%(query)s”.") % values)
+            said = _("No %(name)s matches “%(query)s”.") % values
+            if any(own.is_on for own in self._table.filters):
+                said += " " + _("Only %(rows)s were searched.") % {"rows": self._table.title_plural}
+            raise ToolFailed(said)
         if not found.exact or len(found.keys) > 1:
             self._ask(found, offer_all)
         return found.keys
