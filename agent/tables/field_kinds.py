@@ -210,7 +210,7 @@ def _stores_values_unchanged(field: Any) -> bool:
         stored = field.get_db_prep_save(sample, connection)
     except Exception:  # it takes only values of its own, such as valid postcodes
         return not is_bare
-    return _comparable(stored) == _comparable(expected)
+    return bool(_comparable(stored) == _comparable(expected))
 
 
 def _comparable(stored: Any) -> Any:

@@ -108,14 +108,15 @@ def routed_database(model: type[Model]) -> str | None:
 
 def _with_companions(rows: "QuerySet[Any]", paths: Sequence[str]) -> list[str]:
     """An amount brings its currency, and a full set of translations their common name."""
+    model: Any = rows.model
     found = []
     for path in paths:
         found.append(path)
         if path not in rows.query.annotations:
-            field = read_column(rows.model, path).field
+            field = read_column(model, path).field
             if unit := unit_field(field):
                 found.append(path.removesuffix(field.name) + unit.name)
-    own = (f for f in rows.model._meta.concrete_fields if f.name not in found)
+    own = [f for f in model._meta.concrete_fields if f.name not in found]
     found += [f.name for f in own if all(source.name in found for source in source_fields(f))]
     return list(dict.fromkeys(found))
 

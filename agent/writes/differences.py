@@ -9,6 +9,7 @@ from django import forms
 from django.db.models import JSONField, Model, QuerySet
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
+from pydantic_ai import ToolFailed
 from rapidfuzz.distance import Postfix, Prefix
 
 from agent.questions import FieldChange
@@ -45,6 +46,8 @@ def differences(
         field, relation = stored.get(name), relations.get(name)
         if name not in given and not _follows(field, row, form, relation):
             continue
+        if row is not None and field is None and name in table.computed:
+            _check_same_value(table, row, form, name)
         has_old = row is not None and field is not None
         old = _old_value(row, field, relation) if has_old else None
         new = _new_value(form, name, field)
@@ -66,6 +69,15 @@ def differences(
         title = str(label or getattr(field, "verbose_name", name))
         changed[name] = FieldChange(name=title, old=before if has_old else None, new=after)
     return changed
+
+
+def _check_same_value(table: Table, row: Model, form: Any, name: str) -> None:
+    """A form may open in another language than the list, and would overwrite that one."""
+    if name in form.initial and form.initial[name] != getattr(row, name, form.initial[name]):
+        raise ToolFailed(
+            f"Nothing was changed: the form holds another {name} than the table shows, such as "
+            f"another language's. Send the user to {table.url(row)}"
+        )
 
 
 def _follows(field: Any, row: Model | None, form: Any, relation: Relation | None) -> bool:

@@ -65,7 +65,8 @@ class Import(Saving):
             self._problems[self._lines[at]] += errors
         if self._problems and not (self._skip_failing and self._drafts):
             raise self._list_problems(reader, cells.advice.values())
-        return cells.names
+        # A currency is part of its amount's field.
+        return [name for name in cells.names if name in self._reader.fields]
 
     def _note_problem(self, lines: Iterable[int], message: str) -> None:
         for line in lines:

@@ -97,7 +97,7 @@ def _render_rows(table: DataTable, rows: list[list[Value]], kinds: list[str]) ->
 def _ranks(column: list[Value], choices: list[str]) -> dict[Value, int]:
     """The order of choices, numbers and dates, so that the page sorts without reading them."""
     values = {value for value in column if isinstance(value, Decimal | datetime | timedelta)}
-    ordered: list[Value] = [*(choices or sorted(values))]
+    ordered: list[Value] = [*choices] if choices else [*sorted(values)]
     return {value: rank for rank, value in enumerate(ordered)}
 
 

@@ -60,6 +60,17 @@ def test_money_stays_as_it_is_when_another_field_changes(desk, invoice):
     assert stored.get() == (500, "JPY", None, "USD")
 
 
+def test_copied_rows_keep_their_currency(desk, invoice):
+    columns = "client, total, total_currency"
+    desk.change(f"INSERT INTO invoice (name, {columns}) SELECT 'B', {columns} FROM invoice")
+    assert Invoice.objects.get(name="B").total == Money(500, "JPY")
+
+
+def test_amounts_are_not_copied_into_the_default_currency(desk, invoice):
+    sql = "INSERT INTO invoice (name, client, total) SELECT 'B', client, total FROM invoice"
+    assert "Copy total_currency" in desk.refusal(sql)
+
+
 def test_new_money_has_the_default_currency(desk, ann):
     desk.change("INSERT INTO invoice (name, client, total) VALUES ('A', 'Ann', 5)")
     assert Invoice.objects.get().total == Money(5, "EUR")
@@ -126,6 +137,14 @@ def test_a_fallback_is_not_stored_as_a_translation(boss):
     assert Dish.objects.values_list("name_en", "name_de").get() == ("Soup", None)
 
 
+@pytest.mark.parametrize("desk", ["AdminTools"], indirect=True)
+def test_a_form_that_opens_in_another_language_is_not_used(desk):
+    page = models.Page.objects.language("en").create(title="Home")
+    page.create_translation("de", title="Start")
+    with translation.override("de"):
+        assert "another language" in desk.refusal("UPDATE page SET title = 'Anfang'")
+
+
 def test_an_encrypted_field_is_on_the_card_only_if_it_changes(desk):
     models.Employee.objects.create(name="Eve", note="calm", salary=10)
     assert fields(desk.card("UPDATE employee SET salary = 20")) == ["Salary: 10 → 20"]
@@ -149,7 +168,7 @@ def test_a_versioned_row_is_added_and_changed(desk):
     assert models.Contract.objects.values_list("name", "version").get() == ("B", 2)
 
 
-@pytest.mark.filterwarnings("ignore:The usage of log_deletion")  # in ConcurrentModelAdmin
+@pytest.mark.filterwarnings("ignore:.*log_(deletion|action)")  # ConcurrentModelAdmin's
 def test_a_versioned_row_is_deleted(desk):
     models.Contract.objects.create(name="A")
     desk.change("DELETE FROM contract")

@@ -3,6 +3,7 @@
 from concurrency.admin import ConcurrentModelAdmin
 from django.contrib import admin
 from modeltranslation.admin import TranslationAdmin
+from parler.admin import TranslatableAdmin
 from polymorphic.admin import PolymorphicChildModelAdmin, PolymorphicParentModelAdmin
 from safedelete.admin import SafeDeleteAdmin
 
@@ -10,6 +11,7 @@ from tests.packages.store import models
 
 site = admin.AdminSite(name="store")
 site.register(models.Dish, TranslationAdmin, list_display=["name"], search_fields=["name"])
+site.register(models.Page, TranslatableAdmin, list_display=["title"])
 site.register(models.Job, SafeDeleteAdmin)
 site.register(models.Contract, ConcurrentModelAdmin, list_display=["name", "version"])
 site.register(

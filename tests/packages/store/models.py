@@ -4,6 +4,7 @@ from django.db.models.functions import Lower, Now
 from django_countries.fields import CountryField
 from djmoney.models.fields import MoneyField
 from encrypted_fields import fields as encrypted
+from parler.models import TranslatableModel, TranslatedFields
 from phonenumber_field.modelfields import PhoneNumberField
 from polymorphic.models import PolymorphicModel
 from safedelete.models import SafeDeleteModel
@@ -47,6 +48,10 @@ class Step(Named):
 
 class Dish(Named):
     price = models.IntegerField(default=1)
+
+
+class Page(TranslatableModel):
+    translations = TranslatedFields(title=models.CharField(max_length=50))
 
 
 class Serving(models.Model):  # noqa: DJ008

@@ -24,12 +24,12 @@ def composite_key(key: Any, cell: Callable[[Any], Any]) -> Template:
     )
 
 
-class _KeyField(TextField):  # type: ignore[type-arg]
+class _KeyField(TextField):
     def __init__(self, key: Any) -> None:
         super().__init__()
         self.key = key
 
-    def clone(self) -> "_KeyField":
+    def clone(self) -> Any:
         return _KeyField(self.key)
 
     def from_db_value(self, value: str | None, *args: Any) -> tuple[Any, ...] | None:
