@@ -27,6 +27,8 @@ class DataTable(Record):
     # What a download runs again: the query, and the rows that its names were settled on.
     query: str | None = None
     answers: dict[str, str] = {}
+    # True if staff have verified the query.
+    verified: bool | None = None
     # Where its Markdown stands in the answer's text, in characters.
     span: tuple[int, int] = (0, 0)
 

@@ -1,7 +1,10 @@
 """The entries for INSTALLED_APPS. They import nothing heavy, so that `django.setup()` is quick."""
 
+from importlib import import_module
+
 from django.apps import AppConfig
 from django.core import checks
+from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
 
 from conversations.checks import check_chat, check_mysql, check_project
@@ -14,12 +17,20 @@ class ConversationsConfig(AppConfig):
     verbose_name = _("Chat")
     default_auto_field = "django.db.models.BigAutoField"
 
+    def import_models(self) -> None:
+        """Add the teaching package's. They build on `conversations.models`, so it cannot."""
+        super().import_models()
+        import_module("conversations.teaching.models")
+
     def ready(self) -> None:
         """Register the system checks, and listen for approved changes."""
         from agent.approvals.signals import values_changed
         from conversations.panel.changed_rows import remember
 
         values_changed.connect(remember)
+        from conversations.management.after_migrate import check_stored_queries
+
+        post_migrate.connect(check_stored_queries, sender=self)
         checks.register(check_project, "xiuxian_chat")
         checks.register(check_chat, "xiuxian_chat")
         checks.register(check_mysql, checks.Tags.database)

@@ -60,6 +60,8 @@ class Config(BaseModel):
     max_turns: PositiveInt = 1000
     max_user_turns: PositiveInt = 10
     user_rate: Annotated[tuple[PositiveInt, int], BeforeValidator(_rate)] = (60, 60)
+    user_tokens_per_day: PositiveInt | None = None
+    tokens_per_day: PositiveInt | None = None
     max_steps: PositiveInt = Limits.steps
     max_answer_length: PositiveInt = Limits.answer_length
     max_tool_output_length: PositiveInt = Limits.tool_output_length

@@ -44,6 +44,11 @@ urlpatterns = [
         _api("card_rows.CardRowsView"),
         name="card-rows",
     ),
+    path("api/v1/saved-questions/", _api("saved.SavedQuestionsView"), name="saved-questions"),
+    path(
+        "api/v1/saved-questions/<str:key>/", _api("saved.SavedQuestionView"), name="saved-question"
+    ),
+    path("api/v1/saved-questions/<str:key>/run/", _api("saved.RunView"), name="saved-run"),
     path("api/v1/changes/", _api("feed.FeedView"), name="changes"),
     path("api/v1/schema/", _api("service.SchemaView"), name="schema"),
     path("health", _api("service.HealthView"), name="health"),

@@ -18,7 +18,7 @@ from agent.runtime.memory import Memory, PastTurn
 from agent.runtime.planner import guidance, make_plan
 from agent.runtime.prompt import system_prompt, time_note
 from agent.runtime.sub_agents import DispatchTool
-from agent.runtime.teacher import Teacher
+from agent.runtime.teacher import Teacher, mark_verified
 from agent.runtime.typed_choice import TypedChoice
 from agent.tools.base import BaseTool
 
@@ -126,6 +126,8 @@ class Run:
         )
 
     def _emit(self, event: Event) -> None:
+        if self._given.teacher:
+            mark_verified(self._given.teacher, event, self._report)
         # Some models reason even when told not to.
         if self._given.thinking is not False or not isinstance(event, Thinking | PlanThinking):
             self._report(event)

@@ -4,7 +4,7 @@ from django.contrib.auth.models import Permission, User
 
 # Each is the cultivator with that id: the sect master first, then an outer disciple.
 ACCOUNTS = {
-    "U001": ("玄清子·宗主", ["view_secret_peak", "change_cultivator"]),
+    "U001": ("玄清子·宗主", ["view_secret_peak", "change_cultivator", "share_savedquestion"]),
     "U002": ("林小满·外门弟子", []),
 }
 
@@ -15,7 +15,9 @@ def create_sample_accounts() -> None:
         if not User.objects.filter(username=username).exists():
             user = User.objects.create_user(username, first_name=name)
             user.user_permissions.set(
-                Permission.objects.filter(content_type__app_label="sect", codename__in=codenames)
+                Permission.objects.filter(
+                    content_type__app_label__in=["sect", "conversations"], codename__in=codenames
+                )
             )
 
 

@@ -152,7 +152,8 @@ class ChatAPIView(APIView):
 
     def refuse(self, refusal: Refusal) -> HttpResponseBase:
         """The response that tells the caller why."""
-        response = json_response({"code": refusal.code, "message": refusal.message}, refusal.status)
+        said = {"code": refusal.code, "message": refusal.message}
+        response = json_response(said | refusal.fields, refusal.status)
         if refusal.retry_after:
             response["Retry-After"] = refusal.retry_after
         if refusal.status == 401:

@@ -14,6 +14,7 @@ chat_page = LazyView("conversations.page.chat.chat_page")
 urlpatterns = [
     path("", chat_page, name="page"),
     re_path(r"^c/(?P<key>[^/]+)/?$", chat_page, name="page-conversation"),
+    path("chat/saved", chat_page, {"template": "conversations/saved/page.html"}, name="saved"),
     path("chat/panel", LazyView("conversations.panel.views.panel_document"), name="panel"),
     path("chat/session", LazyView("conversations.page.session.current_session"), name="session"),
     path("chat/logged-out", LazyView("conversations.page.session.logged_out"), name="logged-out"),

@@ -17,6 +17,7 @@ from conversations.page.login import login_url
 from conversations.page.session import credentials, storage_key, visitor
 from conversations.page.texts import script_texts
 from conversations.rendering.users import full_name
+from conversations.teaching.models import SHARE_PERMISSION
 
 # The scripts put real ids in the place of these.
 ID_PLACEHOLDER = "__id__"
@@ -26,8 +27,10 @@ MESSAGE_ID_PLACEHOLDER = 0
 @require_safe
 @never_cache
 @ensure_csrf_cookie
-def chat_page(request: HttpRequest, key: str = "") -> HttpResponse:
-    """The chat, for a user who may use it. The scripts read `key` from the address."""
+def chat_page(
+    request: HttpRequest, key: str = "", template: str = "conversations/chat.html"
+) -> HttpResponse:
+    """The chat or the saved questions, for a user who may chat. The scripts read `key`."""
     user, mock_user_id = visitor(request)
     if not user.is_authenticated:
         return redirect_to_login(request.get_full_path(), login_url())
@@ -43,7 +46,7 @@ def chat_page(request: HttpRequest, key: str = "") -> HttpResponse:
         return with_policy(render(request, "conversations/forbidden.html", context, status=403))
     context |= chat_context(request, mock_user_id)
     context["accounts"] = {name: _display_name(account) for name, account in accounts.items()}
-    return with_policy(render(request, "conversations/chat.html", context))
+    return with_policy(render(request, template, context))
 
 
 def chat_context(request: HttpRequest, mock_user_id: str = "") -> dict[str, Any]:
@@ -52,6 +55,7 @@ def chat_context(request: HttpRequest, mock_user_id: str = "") -> dict[str, Any]
     return {
         "suggestions": assistant.suggestions,
         "notice": "" if conf.config().model else assistant.notice,
+        "may_share": request.user.has_perm(SHARE_PERMISSION),
         "script_config": _script_config(request, mock_user_id),
     }
 
@@ -76,6 +80,9 @@ def _script_config(request: HttpRequest, mock_user_id: str) -> dict[str, Any]:
         "file": [ID_PLACEHOLDER],
         "card-rows": [ID_PLACEHOLDER, "xlsx"],
         "changes": [],
+        "saved-questions": [],
+        "saved-question": [ID_PLACEHOLDER],
+        "saved-run": [ID_PLACEHOLDER],
         "session": [],
         "logged-out": [],
     }

@@ -1,5 +1,6 @@
 """A table from the database as HTML: its caption, chart, rows and downloads."""
 
+import json
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -11,6 +12,7 @@ from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 
 from agent.events import DataTable
+from conversations.query_dates import fixed_dates
 from conversations.rendering.charts import draw_chart
 from conversations.rendering.code import code_block
 from conversations.rendering.links import is_safe_link
@@ -72,6 +74,10 @@ def render_table(table: DataTable, *, downloads: dict[str, str], show_query: boo
         "downloads": downloads if rows and not is_too_large else {},
         "download_limit": MAX_ROWS if downloads and is_too_large else None,
         "download_count": len(table.rows) if is_download_partial else None,
+        # Like a download, saving is for the user whose answer it is.
+        "saving": downloads
+        and table.query
+        and {"answers": json.dumps(table.answers), "dates": fixed_dates(table.query)},
         "query": SafeString(code_block(table.query, "sql")) if show_query and table.query else "",
     }
     return render_to_string("conversations/answer/table.html", context).strip() + "\n"

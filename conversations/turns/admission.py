@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -35,11 +35,12 @@ from conversations.models import (
     new_key,
 )
 from conversations.panel.focus import Focus
+from conversations.teaching.lessons import Lessons, lessons_of
 from conversations.tenants import is_under, tenant_of
 from conversations.turns import questions, refusals
 from conversations.turns.refusals import Refusal
 from conversations.turns.storage import FINISHED, end_abandoned, is_unanswered
-from conversations.turns.user_limits import check_user_limits
+from conversations.turns.user_limits import check_budgets, check_user_limits
 
 HISTORY_MESSAGES = 10
 MAX_SILENT_TURNS = 45
@@ -102,6 +103,7 @@ class Admitted:
     is_new: bool
     past: list[PastTurn] = field(default_factory=list)
     question: Question | None = None
+    lessons: Lessons | None = None
 
 
 class TurnInProgress(Refusal):
@@ -164,6 +166,10 @@ def _claim(ask: Ask, model: str) -> Admitted:
     if ask.declined_id:
         questions.check_is_open(conversation, ask.declined_id)
     check_user_limits(ask.user)
+    lessons = None
+    if not ask.client:  # whose model is its own
+        check_budgets(ask.user)
+        lessons = lessons_of(ask.tenant)
     with transaction.atomic():
         if conversation is None:
             turn = _store(ask, _start_conversation(ask), ask.message, model, ask.files)
@@ -172,7 +178,7 @@ def _claim(ask: Ask, model: str) -> Admitted:
             admitted = _continue(ask, conversation, offer, model)
         if conversation or ask.files:
             attach(ask.access, attachments.files_of(admitted.turn.conversation))
-        return admitted
+        return replace(admitted, lessons=lessons)
 
 
 def _title(message: str) -> str:

@@ -17,6 +17,7 @@ from agent.runtime.direct import DirectRun
 from agent.runtime.turn import Run, TurnInput
 from conversations import conf
 from conversations.models import Status
+from conversations.teaching.lessons import Teacher
 from conversations.turns import events, storage
 from conversations.turns.admission import Admitted, Ask
 from conversations.turns.detached import detach
@@ -124,7 +125,7 @@ class LiveTurn:
             self._log.append(event)
 
     async def _answer(self) -> Pause | None:
-        ask, question = self._ask, self._admitted.question
+        ask, question, lessons = self._ask, self._admitted.question, self._admitted.lessons
         given = TurnInput(
             id=self.id,
             text=self.turn.prompt.content,
@@ -135,6 +136,7 @@ class LiveTurn:
             thinking=ask.thinking,
             plan=ask.plan,
             limits=conf.config().limits,
+            teacher=Teacher(lessons, ask.access) if lessons else None,
         )
         record_write = partial(storage.record_write, self.turn)
         if ask.client:

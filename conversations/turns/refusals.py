@@ -21,20 +21,29 @@ STATUSES = {
     "UNSUPPORTED_MEDIA_TYPE": 415,
     "UNREADABLE_FILE": 422,
     "RATE_LIMITED": 429,
+    "BUDGET_EXCEEDED": 429,
     "INTERNAL_ERROR": 500,
     "CAPACITY_EXCEEDED": 503,
 }
 
 
 class Refusal(Exception):
-    """Becomes an HTTP status with `{code, message}`."""
+    """Becomes an HTTP status with `{code, message}` and any further `fields`."""
 
-    def __init__(self, code: str, message: str, *, retry_after: int | None = None) -> None:
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        retry_after: int | None = None,
+        fields: dict[str, str] | None = None,
+    ) -> None:
         super().__init__(code)
         self.code = code
         self.status = STATUSES[code]
         self.message = message
         self.retry_after = retry_after
+        self.fields = fields or {}
 
 
 def not_found() -> Refusal:

@@ -1,6 +1,6 @@
 """Saves running turns and ends them. Each write holds only while the turn is still `running`.
 
-Locks are taken in one order: conversation, turn, message.
+Locks are taken in one order: conversation, daily tokens, turn, message.
 """
 
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ from conversations.models import (
     Turn,
     XiuxianChatMessage,
 )
+from conversations.teaching import budgets
 from conversations.turns import questions
 from conversations.turns.events import Event, ending
 from conversations.turns.metadata import Metadata
@@ -110,6 +111,9 @@ def end(turn: Turn, outcome: Outcome) -> list[Event] | None:
         active_at = F("updated_at") if outcome.next_seq is None else timezone.now()
         conversation = Conversation.objects.filter(pk=turn.conversation_id)
         conversation.update(updated_at=active_at, **BACK_IN_QUEUE)
+        usage = outcome.metadata.usage or Usage()
+        # Even if the turn is gone: deleting it must not take back what it cost.
+        budgets.spend(turn.user_id, usage.input_tokens + usage.output_tokens)
         writes = list(_running(turn.pk).select_for_update().values_list("write", flat=True))
         if not writes:
             return None
@@ -123,7 +127,6 @@ def end(turn: Turn, outcome: Outcome) -> list[Event] | None:
         if outcome.typed_choice:
             questions.record_typed_choice(*outcome.typed_choice)
         closing = ending(turn.answer_id, outcome.status, outcome.content, metadata)
-        usage = metadata.usage or Usage()
         Turn.objects.filter(pk=turn.pk).update(
             status=outcome.status,
             memory=outcome.memory,

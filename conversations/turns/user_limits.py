@@ -1,4 +1,4 @@
-"""How many turns one user may start, and run at once, over all workers."""
+"""How many turns one user may start, run at once and pay for, over all workers."""
 
 import math
 from datetime import datetime, timedelta
@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from conversations.conf import DEFAULT_TIMEOUT, config
 from conversations.models import Conversation, DeletedTurn, Status, Turn
+from conversations.teaching import budgets
 from conversations.turns.refusals import Refusal
 
 
@@ -25,6 +26,23 @@ def check_user_limits(user: Any) -> None:
         message = _("Too many messages. Please wait %(seconds)d s.") % {"seconds": wait}
         raise Refusal("RATE_LIMITED", message, retry_after=max(wait, 1))
     _check_running_turns(user)
+
+
+def check_budgets(user: Any) -> None:
+    """Raise Refusal if the user, or the whole site, has spent today's tokens."""
+    if budgets.user_has_spent_all(user):
+        message = _("You have used today's allowance of tokens. It starts again at %(time)s.")
+    elif budgets.site_has_spent_all():
+        message = _("The site has used today's allowance of tokens. It starts again at %(time)s.")
+    else:
+        return
+    reset = budgets.next_reset()
+    raise Refusal(
+        "BUDGET_EXCEEDED",
+        message % {"time": f"{timezone.localtime(reset):%Y-%m-%d %H:%M}"},
+        retry_after=budgets.seconds_until(reset),
+        fields={"resetsAt": reset.isoformat()},
+    )
 
 
 def keep_counting(conversation: Conversation) -> None:

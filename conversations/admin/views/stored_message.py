@@ -19,6 +19,7 @@ from conversations.admin.views.steps import step_context
 from conversations.models import Question, XiuxianChatMessage
 from conversations.rendering.answers import render_answer
 from conversations.rendering.users import full_name
+from conversations.teaching.answers import queries_of
 
 SAMPLE_ROWS = 5
 
@@ -86,6 +87,11 @@ class StoredMessage:
     def steps(self) -> list[dict[str, Any]]:
         """The tool calls."""
         return [step_context(step) for step in self.metadata.get("steps", [])]
+
+    @property
+    def queries(self) -> list[str]:
+        """The queries that ran. With just one, a reviewer can verify the answer."""
+        return queries_of(self.row)
 
     @property
     def first_token(self) -> str:

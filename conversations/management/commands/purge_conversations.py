@@ -10,6 +10,7 @@ from django.utils import timezone
 from conversations.attachments import delete_unsent
 from conversations.management.users import user_named
 from conversations.models import Conversation, XiuxianChatMessage
+from conversations.teaching.purging import purgeable
 from conversations.turns.deletion import delete_conversations
 
 MAX_DAYS = 36_500
@@ -39,13 +40,14 @@ class Command(BaseCommand):
         """Delete the chosen conversations, or count them, and report."""
         if older_than is None and user is None:
             raise CommandError("Give --older-than DAYS, --user USER, or both.")
-        rows, kept = Conversation.objects.all(), 0
+        rows, kept, owner, before = Conversation.objects.all(), 0, None, None
         if user is not None:
-            rows = rows.filter(user=user_named(user))
+            rows = rows.filter(user=(owner := user_named(user)))
         if older_than is not None:
             if not 1 <= older_than <= MAX_DAYS:
                 raise CommandError(f"--older-than must be from 1 to {MAX_DAYS}.")
-            rows = rows.filter(updated_at__lt=timezone.now() - timedelta(days=older_than))
+            before = timezone.now() - timedelta(days=older_than)
+            rows = rows.filter(updated_at__lt=before)
             rows, kept = rows.filter(flagged=False), rows.filter(flagged=True).count()
         if dry_run:
             verb, conversations = "Would delete", rows.count()
@@ -57,3 +59,8 @@ class Command(BaseCommand):
             messages = deleted[XiuxianChatMessage._meta.label]
         report = f"{verb} {conversations} conversation(s) with {messages} message(s)."
         self.stdout.write(f"{report} Kept {kept} flagged." if kept else report)
+        for others in purgeable(owner, before):
+            if count := others.count():
+                self.stdout.write(f"{verb} {count} row(s) of {others.model._meta.object_name}.")
+            if not dry_run:
+                others.delete()

@@ -11,10 +11,11 @@ from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
 from django.db import connection, connections, transaction
 
-from chatproject.sect.accounts import create_sample_accounts
+from chatproject.sect.accounts import create_sample_accounts, sample_accounts
 from chatproject.sect.models import Cultivator, DemoMark
 from chatproject.sect.sample import load_sample
 from chatproject.sect.sample.ledger import fill_ledger
+from chatproject.sect.sample.lessons import load_lessons
 from conversations import conf, mcp
 
 
@@ -74,6 +75,7 @@ def _set_up() -> str:
         load_sample()
     fill_ledger()
     create_sample_accounts()
+    load_lessons(list(sample_accounts().values()))
     if User.objects.filter(username="admin").exists():
         return "admin, with the same password as before (`changepassword admin` sets a new one)"
     given = os.environ.get("DJANGO_SUPERUSER_PASSWORD")

@@ -1,0 +1,64 @@
+"""Checks the stored queries after `migrate`. A site that has none loads nothing for it."""
+
+import logging
+from collections import defaultdict
+from typing import Any
+
+from django.db import router
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from conversations.teaching.breakage import check_again
+from conversations.teaching.models import (
+    Definition,
+    Edition,
+    SavedQuestion,
+    StoredQuery,
+    VerifiedQuestion,
+)
+from conversations.tenants import tenant_of
+
+logger = logging.getLogger(__name__)
+
+
+def check_stored_queries(
+    using: str, verbosity: int, apps: Any = None, stdout: Any = None, **kwargs: Any
+) -> None:
+    """Check each query as its author. Where that cannot be done, the admin's list checks it.
+
+    A private saved question is checked whenever its owner's list is read.
+    """
+    if not (apps and _has_our_tables(apps) and router.db_for_write(Edition) == using):
+        return
+    stored: list[QuerySet[Any]] = [
+        Definition.objects.exclude(sql=""),
+        VerifiedQuestion.objects.all(),
+        SavedQuestion.objects.filter(shared=True),
+    ]
+    by_author = defaultdict(list)
+    for rows in stored:
+        rows.update(runs=None)
+        for query in rows.filter(author__isnull=False):
+            by_author[query.author_id].append(query)
+    for queries in by_author.values():
+        for query in _check_as_author(queries):
+            if verbosity:
+                print(f"The {query._meta.model_name} “{query}” no longer runs.", file=stdout)
+
+
+def _check_as_author(queries: list[Any]) -> list[StoredQuery]:
+    from conversations.management.acting import as_user
+
+    def check(request: HttpRequest) -> list[StoredQuery]:
+        return check_again(request, [q for q in queries if q.tenant == tenant_of(request)])
+
+    try:
+        return as_user(queries[0].author, check)
+    except Exception as error:  # the site may be half migrated, and migrate must not fail for us
+        logger.warning("Stored queries are left for the admin to check: %r", error)
+        return []
+
+
+def _has_our_tables(migrated: Any) -> bool:
+    """False after migrating back to where they are missing."""
+    return Edition._meta.label in {model._meta.label for model in migrated.get_models()}

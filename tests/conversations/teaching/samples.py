@@ -1,0 +1,27 @@
+"""Queries over the sample sect, and ways to teach them."""
+
+from chatproject.sect.models import Cultivator
+from conversations.teaching.models import Definition, VerifiedQuestion
+
+COUNT = "SELECT count(*) FROM cultivator"
+ELITE = f"{COUNT} WHERE aptitude = '甲等'"
+SECRET_HALL = f"{COUNT} WHERE peak = '暗堂'"
+NAMESAKE = (
+    "SELECT id, realm FROM cultivator WHERE id IN (SELECT id FROM cultivator WHERE name = '张三')"
+)
+
+
+def verify(question, sql=ELITE, **fields):
+    return VerifiedQuestion.objects.create(question=question, sql=sql, **fields)
+
+
+def define(term, meaning="资质为甲等", **fields):
+    return Definition.objects.create(term=term, meaning=meaning, **fields)
+
+
+def elite_count():
+    return Cultivator.objects.filter(aptitude="甲等").count()
+
+
+def hidden_name():
+    return Cultivator.objects.filter(peak__secret=True).first().name
