@@ -63,12 +63,10 @@ def _readings(name: str, cells: list[str]) -> dict[str, Column]:
         if any(truth is None and cell and cell not in BLANKS for cell, truth in truths.items()):
             return {}
         return {"": Column(name, "boolean", list(map(truths.get, cells)))}
-    if not any(map(str.isdigit, first)):
+    if not any(map(str.isdigit, first)) or (cells[1:] and not _readings(name, [first])):
         return {}
     if found := read_numbers(name, cells) or read_dates(name, cells):
         return found
-    if len(cells) > SAMPLE and not _readings(name, [first]):
-        return {}
     plain = ["" if cell in BLANKS else cell.translate(_NARROW) for cell in cells]
     return {} if plain == cells else read_numbers(name, plain) or read_dates(name, plain)
 

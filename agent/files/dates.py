@@ -22,6 +22,8 @@ FORMATS = {
 MAX_LENGTH = 40
 _NOT_ISO_DAY = re.compile(r"\n(?![0-9]{4}-[0-9]{2}-[0-9]{2}\n|\n|\Z)")
 _NOT_ISO = re.compile(r"\n(?![0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:.*)?\n|\n|\Z)")
+# Spares other text the formats, which are slow to try.
+_MAY_BE_DAY = re.compile(r"(?:[0-9]{1,4}[-/.年 ]|[A-Za-z]{3,9} ).{3,16}")
 _CLOCK = re.compile(r"\s+([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?\s*([AP]M)?$", re.IGNORECASE)
 
 
@@ -46,7 +48,7 @@ def _read(name: str, cells: list[str], formats: tuple[str, ...]) -> Column | Non
 
     @cache
     def read_day(text: str) -> date:
-        for at, pattern in enumerate(latest_first if len(text) <= MAX_LENGTH else ()):
+        for at, pattern in enumerate(latest_first if _MAY_BE_DAY.fullmatch(text) else ()):
             with suppress(ValueError):
                 day = datetime.strptime(text, pattern).date()
                 latest_first.insert(0, latest_first.pop(at))

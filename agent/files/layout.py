@@ -107,21 +107,21 @@ def _columns(header: Sequence[str], lines: list[Line]) -> tuple[list[str], list[
     """The name and the cells of each column that has either."""
     rows = list(map(itemgetter(1), lines))
     width = len(header)
-    if max(map(len, rows), default=0) > width:
-        if longer := next((n for n, cells in lines if "".join(cells[width:]).strip()), None):
+    for number, cells in lines if max(map(len, rows)) > width else ():
+        if "".join(cells[width:]).strip():
             message = _(
                 "Line %(line)d has more cells than the header. "
                 "A cell that holds the separator needs quotation marks."
             )
-            raise refusals.UnreadableFile(message % {"line": longer})
-        rows = [cells[:width] for cells in rows]
+            raise refusals.UnreadableFile(message % {"line": number})
     if width * len(rows) > refusals.MAX_CELLS:
         raise refusals.too_much_inside()
+    if min(map(len, rows)) < width:
+        rows = [(*cells, *[""] * (width - len(cells))) for cells in rows]
     names: dict[str, str] = {}
-    texts = []
-    columns = zip_longest(*rows, fillvalue="")
-    for number, (title, cells) in enumerate(zip_longest(header, columns), 1):
-        cells = cells or ("",) * len(rows)
+    texts: list[Sequence[str]] = []
+    for number, title in enumerate(header, 1):
+        cells = list(map(itemgetter(number - 1), rows))
         if title.strip() or "".join(cells).strip():
             name = _new_name(title, number, names)
             names[unicodedata.normalize("NFKC", name).casefold()] = name

@@ -18,8 +18,9 @@ ENCODINGS = (
     *("gb18030", "big5", "cp932", "cp949", "cp1251", "cp1252"),
 )
 SEPARATORS = ",;\t"
-HEAD_LENGTH = 200_000
-# Long runs of ASCII say nothing of the encoding, and would outvote a Chinese header.
+HEAD_LENGTH = 100_000
+SAMPLE_BYTES = 16_000
+_ASCII = bytes(range(9, 127))
 _LONG_ASCII = re.compile(rb"(?<=[\t-~]{12})[\t-~]{12,}(?=[\t-~]{12})")
 
 
@@ -53,14 +54,24 @@ def read_separated(data: bytes) -> Grid:
 def _decode(data: bytes) -> str:
     import chardet
 
-    sample = _LONG_ASCII.sub(b"", data)
-    found = chardet.detect(sample, prefer_superset=True, include_encodings=ENCODINGS)
+    found = chardet.detect(
+        _sample(data), max_bytes=SAMPLE_BYTES, prefer_superset=True, include_encodings=ENCODINGS
+    )
     if not found["encoding"]:
         raise refusals.other_kind()
     try:
         return data.decode(found["encoding"])
     except UnicodeDecodeError:
         raise refusals.damaged() from None
+
+
+def _sample(data: bytes) -> bytes:
+    """Long runs of ASCII say nothing of the encoding, and would outvote a Chinese header."""
+    start = max(len(data) - len(data.lstrip(_ASCII)) - 12, 0)
+    end = start + 4 * SAMPLE_BYTES
+    return (
+        _LONG_ASCII.sub(b"", data[start:end]) + data[end : end + SAMPLE_BYTES].partition(b"\n")[0]
+    )
 
 
 def _fit(head: str, separator: str) -> tuple[int, int, int]:

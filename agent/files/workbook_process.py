@@ -8,6 +8,7 @@ import gc
 import io
 import json
 import sys
+import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
@@ -34,7 +35,7 @@ def read(data: bytes, limits: dict[str, int]) -> list[Any]:
 
     try:
         book = calamine.load_workbook(io.BytesIO(data))
-        has_merges = b"opendocument" not in data[:100]
+        has_merges = _may_have_merges(data)
         for about in book.sheets_metadata:
             is_visible = about.visible == calamine.SheetVisibleEnum.Visible
             if not is_visible or about.typ != calamine.SheetTypeEnum.WorkSheet:
@@ -52,7 +53,7 @@ def read(data: bytes, limits: dict[str, int]) -> list[Any]:
             cells = list(zip(*(rows[at] for at in filled), strict=True))
             columns = list(map(_texts, cells))
             spend("characters", sum(sum(map(len, column)) for column in columns), "size")
-            has_fractions = any(type(v) is float and v % 1 for column in cells for v in column)
+            has_fractions = any(type(v) is float and v % 1 for row in rows for v in row)
             numbers = [at + sheet.start[0] + 1 for at in filled]
             sheets.append([about.name, numbers, columns, has_fractions])
     except calamine.PasswordError:
@@ -64,6 +65,15 @@ def read(data: bytes, limits: dict[str, int]) -> list[Any]:
     except BaseException as error:  # a panic in the library is no Exception
         raise Problem("size" if "limit exceeded" in str(error) else "damaged") from None
     return sheets
+
+
+def _may_have_merges(data: bytes) -> bool:
+    """The library takes as long again to find that there are none, and cannot read an ODS's."""
+    if not data.startswith(b"PK"):
+        return True
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    sheets = (name for name in archive.namelist() if "worksheets" in name.lower())
+    return any(b"mergeCell" in archive.read(name) for name in sheets)
 
 
 def _fill_merged(rows: list[Any], ranges: list[Any], top: int, left: int) -> None:
