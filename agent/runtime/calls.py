@@ -49,6 +49,7 @@ class Calls:
         self._started += len(calls)
         if self._started > self._max_steps:
             raise errors.TurnFailed(errors.too_many_steps())
+        self._typed_choice.read_ahead(calls)
         states = [CallState(answers=self._typed_choice.answers_for(c.tool_name)) for c in calls]
         pauses = await asyncio.gather(*map(self._perform, calls, states))
         if max(self._failures.values(), default=0) >= MAX_REPEATED_FAILURES:

@@ -11,7 +11,7 @@ from pydantic_ai.messages import (
 )
 
 from agent.events import Write
-from agent.questions import Cards, Pause
+from agent.questions import ALL_OF_THEM, Cards, Pause
 from agent.record import storable
 
 
@@ -78,6 +78,8 @@ def _what_was_offered(cards: Cards) -> str:
         for number, candidate in enumerate(cards.candidates, 1)
     )
     how = "call the tool again with its ID" if cards.candidate_model else "call choose_option"
+    if cards.candidate_model and cards.candidates[-1].id == ALL_OF_THEM:
+        how += f". For all of them, call choose_option with {ALL_OF_THEM}, then the tool as before"
     shown = min(len(cards.candidates), cards.total)
     return (
         f"Not run: the user was shown {shown} of {cards.total} options and "

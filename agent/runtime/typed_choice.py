@@ -1,10 +1,12 @@
 """A question that the user answered in words ("the second one") instead of with a click."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from django.db.models import Model
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
+from pydantic_ai.messages import ToolCallPart
 
 from agent.questions import ALL_OF_THEM, Pause
 from agent.tools.base import BaseTool
@@ -31,6 +33,13 @@ class TypedChoice:
         model = self._pause.cards.candidate_model if self._pause else None
         keys = {str(row.pk) for row in rows if row._meta.label_lower == model}
         self._looked_up |= keys & self._offered
+
+    def read_ahead(self, calls: Iterable[ToolCallPart]) -> None:
+        """Take an option that is named in the same response as the call that needs it."""
+        for call in calls:
+            if call.tool_name == self.choose_option.__name__:
+                with suppress(ToolFailed):  # the call itself will say so
+                    self.choose_option(str(call.args_as_dict().get("option_id")))
 
     def answers_for(self, tool: str) -> dict[str, str]:
         """What a new call of the tool that asked may take as settled."""

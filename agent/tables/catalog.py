@@ -33,6 +33,8 @@ class Catalog:
         self.all = Tables(self.entries.values())
         # By name: a table and some of its rows, such as those that the user has ticked.
         self.subsets: dict[str, tuple[Table, Table]] = {}
+        # Asked for a name that is not among them, which it may then add.
+        self.load_subset: Callable[[str], None] = lambda name: None
         # By name, in lower case: tables that are no model, such as attached files.
         self.local_tables: dict[str, LocalTable] = {}
         # Kept by `TableView.of`.
@@ -54,6 +56,8 @@ class Catalog:
 
     def subset(self, name: str, offered: Sequence[Table]) -> Table | None:
         """The subset with this name, if it is part of one of the `offered` tables."""
+        if name.lower() not in self.subsets:
+            self.load_subset(name.lower())
         whole, part = self.subsets.get(name.lower(), (None, None))
         return part if whole and whole in offered else None
 

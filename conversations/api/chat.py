@@ -19,7 +19,7 @@ from conversations.dialects import trace
 from conversations.dialects.six_type import SixType
 from conversations.models import Turn
 from conversations.panel.focus import apply_focus
-from conversations.panel.stored import focus_of_offer, focus_of_turn
+from conversations.panel.stored import focus_of_offer, focus_of_turn, offer_earlier_rows
 from conversations.queueing import leave_queue
 from conversations.turns import refusals
 from conversations.turns.admission import Ask
@@ -46,6 +46,7 @@ class TurnView(ChatAPIView):
             raise refusals.invalid("Idempotency-Key", problem)
         timeout = config().timeout_seconds or self.default_timeout
         ask = Ask(access=await self.access(), timeout=timeout, idempotency_key=key, **fields)
+        offer_earlier_rows(ask.access)
         if ask.focus or ask.selected_id or ask.replace_turn_id:
             ask = await on_request_thread(partial(_with_checked_focus, ask))
         turn = await worker().submit(ask)

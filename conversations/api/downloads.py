@@ -27,6 +27,7 @@ from conversations.api.serializers import responses
 from conversations.attachments import files_of
 from conversations.models import XiuxianChatMessage
 from conversations.panel.focus import Focus, apply_focus
+from conversations.panel.stored import offer_earlier_rows
 from conversations.rendering import spreadsheets
 from conversations.rendering.tables import column_kinds
 from conversations.rendering.values import read_value
@@ -41,7 +42,8 @@ CONTENT_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
-MAX_NAME_LENGTH = 60
+# File systems allow 255, and the name has an ending.
+MAX_NAME_BYTES = 200
 
 # Few, and their own: a large file takes seconds, which must not be taken from the chat.
 download_threads = Threads("download", 2)
@@ -70,6 +72,7 @@ class DownloadView(ChatAPIView):
             access = await self.access()
             questions.check_tenant(access, message.turn.memory)
             attach(access, await request_threads.run(files_of, message.conversation_id))
+            offer_earlier_rows(access)
             if stored := message.turn.prompt.metadata.get("focus"):
                 await on_request_thread(partial(apply_focus, access, Focus.model_validate(stored)))
             file = await download_threads.run(_write_query, access, table, extension)
@@ -86,7 +89,9 @@ class DownloadView(ChatAPIView):
 
 
 def _name(table: DataTable) -> str:
-    name = re.sub(r'[\x00-\x1f\x7f\\/:*?"<>|]+', " ", table.caption)[:MAX_NAME_LENGTH].strip(" .")
+    name = re.sub(r'[\x00-\x1f\x7f\\/:*?"<>|]+', " ", table.caption).strip(" .")
+    if len(name.encode()) > MAX_NAME_BYTES:
+        name = name.encode()[:MAX_NAME_BYTES].decode(errors="ignore") + "…"
     if not table.query and table.total > len(table.rows):
         counts = {"count": len(table.rows), "total": table.total}
         name += " " + _("(first %(count)s of %(total)s rows)") % counts

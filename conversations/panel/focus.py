@@ -29,16 +29,18 @@ from conversations.panel.changelist import listed_rows
 logger = logging.getLogger(__name__)
 
 MAX_FILTERS_TRIED = 12
+TABLE_PREFIX = "these_"
 # The same for rows that are hidden and for rows that do not exist.
 UNREADABLE = (
     "The user's page shows records that you cannot read. If they ask about “this one” or "
     "“these”, say so."
 )
+EMPTY = "The user's page shows no saved record. If they say “this one” or “these”, ask which."
 ONE = "With this message, “this one” is the record on the user's page: {table} {id}."
 MANY = (
     "With this message, “these” are the {count} {table} records on the user's page. To read them "
     "all, SELECT … FROM {subset}, which has the same columns. In any other statement, write "
-    "IN (SELECT id FROM {subset})."
+    "IN (SELECT id FROM {subset}). If the user says “this one”, ask which."
 )
 FILTERED = " The table {table} leaves such records out, so for these call it {name}."
 PARTLY = " The page has {total}; you cannot read the others, and must say so."
@@ -63,21 +65,37 @@ class Focus(Record):
     def table_name(self) -> str:
         """It differs between pages, so that a statement about earlier rows never reads others."""
         digest = hashlib.sha256(repr((self.model, self.ids, self.list)).encode()).hexdigest()
-        return f"these_{digest[:6]}"
+        return TABLE_PREFIX + digest[:6]
 
 
-def apply_focus(access: Access, focus: Focus) -> Focus:
+NO_ROWS = Focus(model="")
+_REFUSALS = (PermissionDenied, IncorrectLookupParameters, SuspiciousOperation)
+
+
+def apply_focus(access: Access, focus: Focus) -> Focus | None:
     """Add the rows to `access`, and return the focus to store. Call it on the request's thread."""
+    if focus == NO_ROWS:
+        access.notes.append(EMPTY)
+        return None
     label, count, note = "", 0, UNREADABLE
     try:
         with (conf.assistant().get_thread_context(access.request) or nullcontext)():
             label, count, note = _open(access, focus)
-    except (PermissionDenied, IncorrectLookupParameters, SuspiciousOperation):
+    except _REFUSALS:
         pass
     except Exception:  # the message may not be about the page at all, so the turn goes on
         logger.exception("The rows on the user's page could not be read")
     access.notes.append(note)
     return focus.model_copy(update={"label": storable(label), "count": count})
+
+
+def reopen(access: Access, focus: Focus) -> None:
+    """Add the rows of an earlier message to `access`, as far as the user may still read them."""
+    with suppress(*_REFUSALS):
+        _open(access, focus)
+        whole, part = access.catalog.subsets[focus.table_name]
+        title = _("%(rows)s, on an earlier page") % {"rows": part.title_plural}
+        access.catalog.subsets[focus.table_name] = (whole, replace(part, title_plural=title))
 
 
 def _open(access: Access, focus: Focus) -> tuple[str, int, str]:

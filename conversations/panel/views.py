@@ -38,6 +38,9 @@ def _script_texts() -> dict[str, str]:
             "This record was changed after you opened the form. Saving may undo that change. "
             "Save anyway?"
         ),
-        "outOfDate": _("The page does not show all of this change. Reloading loses unsaved edits."),
+        "outOfDate": _(
+            "The page does not show all of this change. Reloading keeps what you typed, but may "
+            "lose files, rich text and edits to inline rows."
+        ),
         "reload": _("Reload"),
     }

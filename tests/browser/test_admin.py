@@ -297,3 +297,27 @@ def test_the_pages_fit_a_phone_and_have_no_serious_accessibility_faults(reviewer
         faults = Axe().run(reviewer, part).response["violations"]
         serious = [fault for fault in faults if fault["impact"] in ("serious", "critical")]
         assert [(fault["id"], fault["nodes"][0]["html"]) for fault in serious] == []
+
+
+def test_a_note_waits_out_an_expired_login(reviewer, server):
+    address = server.url + page_of(conversation())
+    reviewer.goto(address)
+    cookies = reviewer.context.cookies()
+    reviewer.fill("#id_note", "写了很久")
+    reviewer.context.clear_cookies(name="sessionid")
+    reviewer.get_by_role("button", name="保存备注").click()
+    reviewer.wait_for_url("**/login/**")
+    reviewer.context.add_cookies(cookies)
+    reviewer.goto(address)
+    reviewer.get_by_role("button", name="保存备注").click()
+    expect(reviewer.locator("#notes p")).to_have_text(["写了很久"])
+    expect(reviewer.locator("#id_note")).to_have_value("")
+
+
+def test_many_notes_leave_the_controls_in_view(reviewer, server):
+    row = conversation(answer="长\n\n" * 200)
+    for _ in range(30):
+        row.notes.create(text="备注")
+    reviewer.goto(server.url + page_of(row))
+    reviewer.mouse.wheel(0, 1000)
+    expect(reviewer.locator("[value=reviewed-next]")).to_be_in_viewport()

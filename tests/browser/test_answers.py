@@ -6,8 +6,10 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.conversations.admin.rows import staff
 from tests.conversations.rendering.stored import stored_answer, table
-from tests.support.provider import says
+from tests.support.logins import log_browser_in
+from tests.support.provider import calls, says
 
 PHONE = {"width": 360, "height": 740}
 # As floats the first two amounts are equal, and as text the last would be the largest.
@@ -99,3 +101,36 @@ def test_a_streamed_fraction_is_laid_out_as_one(chat, provider):
     above, below = (number.bounding_box() for number in chat.answer.locator("mn").all())
     assert above["y"] < below["y"]
     expect(chat.answer).to_contain_text("从$5到$10，是")
+
+
+@pytest.mark.slow
+def test_choices_sort_by_rank_and_every_shown_row_is_copied(chat, provider):
+    sql = "SELECT name, realm FROM cultivator ORDER BY name LIMIT 50"
+    provider.script(calls(("query", {"sql": sql})), says("以上。"))
+    chat.ask("名册")
+    chat.button("境界").click()
+    realms = chat.answer.locator("td:last-child").all_inner_texts()
+    assert list(dict.fromkeys(realms))[:3] == ["炼气期", "筑基期", "金丹期"]
+    chat.page.context.grant_permissions(["clipboard-read"])
+    chat.button("复制").click()
+    expect(chat.page.locator("#announcer")).to_have_text("已复制")
+    copied = chat.page.evaluate("navigator.clipboard.readText()").splitlines()
+    assert [line.split()[-2] for line in copied[4:-2]] == realms
+    assert copied[-1] == "以上。"
+
+
+@pytest.mark.slow
+def test_on_a_phone_the_amounts_are_in_view(chat, show):
+    chat.page.set_viewport_size(PHONE)
+    rows = [["欧阳长风（金丹期·青云剑峰）", "2026-01-05", "1234567"]] * 5
+    show(table(rows, ("text", "date", "number")))
+    expect(chat.answer.locator("td.number").first).to_be_in_viewport(ratio=0.99)
+
+
+@pytest.mark.slow
+def test_staff_who_are_logged_in_to_the_demo_get_links_to_records(demo_chat, demo_server):
+    log_browser_in(demo_chat.page.context, demo_server.url, staff(is_superuser=True))
+    demo_chat.page.reload()
+    demo_chat.ask("剑峰有谁")
+    link = demo_chat.answer.locator("td a").first
+    assert link.get_attribute("href").startswith("/admin/sect/cultivator/")

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from agent.questions import ALL_OF_THEM, Candidate, Cards, Effect, FieldChange, RowChange
 from conversations.models import Conversation, XiuxianChatMessage
 from tests.browser.accessibility import assert_accessible
+from tests.support.scripts import TRANSFER
 
 MOVE = [
     FieldChange(name="山峰", old="丹峰", new="剑峰"),
@@ -66,3 +67,11 @@ def test_the_card_for_all_of_them_is_not_counted_as_one_of_them(show):
     card = show(Cards(question="哪位？", candidates=cards, total=9, tool="query"))
     expect(card.locator(".candidate-card")).to_have_count(9)
     expect(card.locator(".question-note")).to_contain_text("8")
+
+
+@pytest.mark.slow
+def test_a_closed_approval_no_longer_asks_for_one(chat, provider):
+    provider.script(TRANSFER)
+    chat.ask("调人")
+    chat.ask("算了")
+    expect(chat.page.locator(".approval-heading")).to_have_text("已不再需要批准")

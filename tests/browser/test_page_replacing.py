@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.provider import says
+from tests.support.provider import Refuse, says
 from tests.support.scripts import FIND_NAMESAKES, TRANSFER
 
 
@@ -90,3 +90,27 @@ def test_an_edit_that_another_tab_overtakes_becomes_a_draft(chat):
     other.ask("乙")
     expect(chat.button("取消")).to_be_hidden()
     expect(chat.box).to_have_value("甲改")
+
+
+@pytest.mark.slow
+def test_an_edit_is_still_an_edit_after_a_reload(chat):
+    chat.ask("甲")
+    chat.box.fill("草稿")
+    chat.button("修改问题").click()
+    chat.box.fill("乙")
+    chat.page.reload()
+    expect(chat.box).to_have_value("乙")
+    chat.box.press("Enter")
+    expect(chat.said).to_have_text(["乙"])
+    expect(chat.box).to_have_value("草稿")
+
+
+@pytest.mark.slow
+def test_the_answer_stays_until_a_failed_edit_is_retried(chat, provider):
+    provider.script(says("初稿"), Refuse(401), says("二稿"))
+    chat.ask("甲")
+    chat.button("修改问题").click()
+    chat.start("乙")
+    expect(chat.page.locator(".markdown")).to_have_text(["初稿", ""])
+    chat.button("重试").click()
+    expect(chat.page.locator(".markdown")).to_have_text(["二稿"])

@@ -116,3 +116,34 @@ def test_a_plan_that_was_stored_without_titles_names_its_tools(chat, master, ser
     add_turn(conversation, metadata={"plan": plan})
     chat.page.goto(f"{server.url}/c/{conversation.key}")
     expect(chat.page.locator(".plan li")).to_have_text("find_cultivator 查人")
+
+
+def test_a_conversation_is_deleted_once_that_is_confirmed(chat):
+    chat.ask("私事")
+    chat.act_on("私事", "删除").click()  # Playwright dismisses the question
+    assert Conversation.objects.exists()
+    chat.page.once("dialog", lambda dialog: dialog.accept())
+    chat.act_on("私事", "删除").click()
+    expect(chat.titles).to_have_count(0)
+    expect(chat.said).to_have_count(0)
+    expect(chat.problem).to_be_empty()
+    assert not Conversation.objects.exists()
+
+
+def test_the_click_that_ends_a_rename_also_does_its_own_work(chat, master):
+    add_turn(Conversation.objects.create(user=master, title="别的"), "别的问题")
+    chat.ask("甲")
+    chat.act_on("甲", "重命名").click()
+    chat.page.keyboard.type("new")
+    chat.page.get_by_role("link", name="别的").click(delay=500)
+    expect(chat.said).to_have_text(["别的问题"])
+    expect(chat.titles).to_have_text(["new", "别的"])
+
+
+def test_a_new_chat_ends_the_search(chat):
+    chat.ask("甲")
+    chat.page.get_by_role("searchbox").fill("乙")
+    expect(chat.titles).to_have_count(0)
+    chat.new_chat()
+    expect(chat.page.get_by_role("searchbox")).to_have_value("")
+    expect(chat.titles).to_have_text(["甲"])

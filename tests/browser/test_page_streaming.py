@@ -164,3 +164,17 @@ def test_an_error_is_red_and_can_be_retried(chat, provider):
     expect(chat.answer).to_have_text("ok")
     expect(chat.said).to_have_text(["你好"])
     expect(chat.button("重试")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_the_reason_for_a_wait_goes_when_the_answer_comes(chat, provider):
+    gate = Gate()
+    provider.script(Refuse(503, retry_after=0), says(gate, "好"))
+    chat.start("讲")
+    waiting = chat.page.locator(".progress li")
+    expect(waiting).to_have_count(1)
+    gate.set()
+    for _ in "live", "stored":
+        expect(chat.answer).to_have_text("好")
+        expect(waiting).to_have_count(0)
+        chat.page.reload()

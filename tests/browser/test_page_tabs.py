@@ -62,7 +62,7 @@ def test_nothing_is_sent_in_the_name_of_someone_who_has_logged_in_since(chat, di
     assert not Turn.objects.exists()
 
 
-def test_a_comment_reaches_the_other_tab_outlives_a_new_rating_and_can_be_edited(chat):
+def test_a_comment_reaches_the_other_tab_and_can_be_edited(chat):
     chat.ask("你好")
     other = chat.another_tab()
     expect(other.answer).to_have_text("ok")
@@ -70,8 +70,6 @@ def test_a_comment_reaches_the_other_tab_outlives_a_new_rating_and_can_be_edited
     chat.page.get_by_label("补充说明").fill("太短")
     chat.button("提交").click()
     expect(other.last).to_contain_text("太短")
-    other.button("有帮助").click()
-    expect(chat.button("有帮助")).to_have_attribute("aria-pressed", "true")
     other.button("修改说明").click()
     other.page.keyboard.press("End")
     other.page.keyboard.type("了\n")

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from conversations.models import Conversation, Turn
+from tests.support.machine import eventually
 
 pytestmark = pytest.mark.slow
 
@@ -77,3 +78,37 @@ def test_two_tabs_keep_their_own_drafts_and_a_closed_tab_leaves_its_draft(chat):
     other.page.goto("about:blank")
     chat.page.reload()
     expect(chat.box).to_have_value("乙的草稿\n甲的草稿")
+
+
+@pytest.mark.parametrize("giving_up", ["reload", "stop"])
+def test_a_message_whose_reply_was_lost_does_not_return_to_the_box(chat, giving_up):
+    def lose_reply(route):
+        route.fetch()
+        route.abort()
+
+    chat.page.route("**/chat/stream?*", lose_reply)
+    chat.start("只此一次")
+    expect(chat.loading).to_contain_text("正在重连")
+    {"reload": chat.page.reload, "stop": chat.button("停止").click}[giving_up]()
+    expect(chat.answer).to_have_text("ok")
+    expect(chat.box).to_have_value("")
+    assert Turn.objects.count() == 1
+
+
+def test_a_draft_cannot_be_read_from_the_browsers_storage(chat):
+    def stored():
+        return chat.page.evaluate("JSON.stringify(localStorage)")
+
+    chat.box.fill("my secret")
+    eventually(lambda: "unsent" in stored())
+    assert "my secret" not in stored()
+
+
+def test_a_draft_that_could_not_be_encrypted_is_kept_for_its_owner_alone(chat):
+    chat.page.add_init_script("delete Crypto.prototype.subtle")
+    chat.page.reload()
+    chat.box.fill("mine")
+    chat.page.evaluate("""localStorage["xiuxian-chat:unsent:other:1"] = '{"text": "theirs"}'""")
+    chat.page.reload()
+    expect(chat.box).to_have_value("mine")
+    assert "theirs" not in chat.page.evaluate("JSON.stringify(localStorage)")

@@ -1,6 +1,7 @@
 """The panel in the demo's admin, with the built-in model."""
 
 import pytest
+from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from chatproject.sect.models import Cultivator
@@ -113,3 +114,84 @@ def test_it_works_in_firefox(demo_server, sect, tmp_path):
         assert tab.evaluate("document.querySelector('#send use').getBBox().width")["value"] > 0
         tab.context = host
         tab.find("#id_status:has([value=闭关]:checked)")
+
+
+@pytest.mark.slow
+def test_on_an_add_page_this_one_is_not_the_earlier_person(panel):
+    panel.open(FORM)
+    panel.ask("查询这个人")
+    panel.visit(f"{ROSTER}add/")
+    expect(panel.said).to_have_count(1)
+    panel.ask("查询这个人")
+    expect(panel.answer).to_contain_text("哪")
+
+
+@pytest.mark.slow
+def test_a_yes_on_another_page_is_still_about_these(panel):
+    panel.open(ROSTER)
+    panel.tick("U002", "U003")
+    panel.ask("把这些人的状态改为养伤")
+    panel.visit(FORM)
+    expect(panel.said).to_have_count(1)
+    panel.ask("好")
+    panel.approve()
+    assert set(Cultivator.objects.filter(pk__in=["U002", "U003"]).values_list("status")) == {
+        ("养伤",)
+    }
+
+
+@pytest.mark.slow
+def test_a_first_message_whose_reply_never_came_is_found_on_the_next_page(panel, page):
+    panel.open(FORM)
+    page.route("**/chat/stream?*", lambda route: route.fetch())
+    with page.expect_request("**/chat/stream?*"):
+        panel.start("查询这个人")
+    eventually(lambda: page.evaluate("1") and Conversation.objects.exists())
+    panel.visit(ROSTER)
+    expect(panel.answer).to_contain_text("张三")
+    expect(panel.box).to_have_value("")
+
+
+@pytest.mark.slow
+def test_after_a_logout_elsewhere_it_says_so_and_sends_nothing(panel, page):
+    panel.open(FORM)
+    panel.box.fill("查询王五")
+    Session.objects.all().delete()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("登录")
+    assert not Conversation.objects.exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [1024, 1280])
+def test_on_a_laptop_the_form_stays_beside_it(panel, page, width):
+    page.set_viewport_size({"width": width, "height": 720})
+    panel.open(FORM)
+    form = page.locator("#cultivator_form").bounding_box()
+    assert form["x"] + form["width"] <= panel.window.bounding_box()["x"]
+
+
+@pytest.mark.slow
+def test_escape_closes_it_wherever_the_cursor_is(panel, page):
+    panel.visit(FORM)
+    for place in panel.frame.locator("#thinking"), page.locator("#id_name"):
+        panel.launcher.click()
+        expect(panel.box).to_be_focused()
+        place.press("Escape")
+        expect(panel.window).to_be_hidden()
+    expect(page.locator("#id_name")).to_be_focused()
+
+
+@pytest.mark.slow
+def test_its_reload_keeps_what_was_typed_into_a_form_with_errors(panel, page):
+    panel.open(FORM)
+    page.fill("#id_name", "")
+    page.fill("#id_root_element", "雷")
+    save(page)
+    page.route(f"**{FORM}", lambda route: route.abort(), times=1)  # it cannot update in place
+    panel.ask("把这个人的状态改为闭关")
+    panel.approve()
+    with page.expect_event("load"):
+        panel.problem.get_by_role("button").first.click()
+    expect(page.locator("#id_root_element")).to_have_value("雷")
+    expect(page.get_by_text("已保存的值现在是：闭关")).to_be_visible()

@@ -333,3 +333,18 @@ def test_a_name_that_nobody_is_called_is_reported(chat):
 )
 def test_a_research_report_has_headers_as_other_tables_do(chat, message, header):
     assert header in chat.send(message).text
+
+
+@pytest.mark.parametrize("words", ["全部", "all of them", "最后一个"])
+def test_a_typed_choice_gives_what_the_click_on_that_card_gives(chat, master, words):
+    fill_ledger()
+    clicking = Chat(assistant, master, assistant.model)
+    cards = clicking.send("张三花了多少灵石").question.candidates
+    clicked = clicking.choose(cards[-2 if words == "最后一个" else -1].id)
+    chat.send("张三花了多少灵石")
+    assert chat.send(words).tables[0].rows == clicked.tables[0].rows
+
+
+def test_all_namesakes_are_looked_up(chat):
+    chat.send("查询张三")
+    assert chat.send("全部").text.count("【张三】") == 3

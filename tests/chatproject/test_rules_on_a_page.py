@@ -7,8 +7,7 @@ from django.db.models import Sum
 from agent.testing import Chat
 from chatproject.sect.assistant import assistant
 from chatproject.sect.models import Cultivator, LedgerEntry
-from chatproject.sect.rules.decisions import abilities
-from conversations.panel.focus import Focus, apply_focus
+from conversations.panel.focus import NO_ROWS, Focus, apply_focus
 
 SECLUDED = Focus(model="sect.cultivator", list="/admin/sect/cultivator/?status__exact=闭关")
 PILLS = Focus(model="sect.ledgerentry", list="/admin/sect/ledgerentry/?purpose__exact=pills")
@@ -154,8 +153,15 @@ def test_without_a_page_these_are_nobody(chat):
     assert not chat.send("这些有多少人").steps
 
 
-def test_a_sample_account_cannot_change_a_field(master):
-    assert Chat(assistant, master, assistant.model).send("把王五的状态改为闭关").text == abilities()
+@pytest.mark.parametrize("page", [SECLUDED, NO_ROWS])
+def test_on_a_page_without_a_single_record_this_one_is_asked_about(chat, page):
+    chat.send("查询这个人")
+    chat.focus = page
+    assert "名字" in chat.send("查询这个人").text
+
+
+def test_a_sample_account_is_told_that_it_may_not_change_a_field(master):
+    assert "权限" in Chat(assistant, master, assistant.model).send("把王五的状态改为闭关").text
 
 
 @pytest.mark.slow

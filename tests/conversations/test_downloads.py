@@ -147,3 +147,9 @@ def test_another_tenants_query_is_not_run(api, master):
     answer = stored_answer(master, table([["a", "b"]], query=QUERY))
     Turn.objects.update(memory={"tenant": "another"})
     assert api.get(address(answer)).refusal == (409, "OTHER_TENANT")
+
+
+def test_a_long_caption_stays_whole_in_the_name(api, master):
+    caption = "Sum of the amount by cultivator, where kind is spending, in March 2026"
+    headers, _ = download(api, address(stored_answer(master, table([["a", 1]], caption=caption))))
+    assert f"{caption}.csv" in headers["Content-Disposition"]

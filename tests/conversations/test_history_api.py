@@ -1,6 +1,7 @@
 """The routes for a user's conversations, messages and feedback, and the feed of changes."""
 
 import json
+from urllib.parse import quote
 
 from conversations.models import Conversation, XiuxianChatMessage
 from tests.support.client import Client
@@ -95,3 +96,16 @@ def test_the_feed_tells_only_the_owner(api, server, disciple):
     while (frame := feed.next_frame()).get("event") != "changed":
         assert frame
     assert json.loads(frame["data"]) == {"conversationId": own.conversation_id}
+
+
+def test_search_ignores_case_in_any_script(api):
+    api.send("Ärger mit ПРИВЕТ")
+    assert titles(api, f"?search={quote('ärger привет')}") == ["Ärger mit ПРИВЕТ"]
+
+
+def test_a_client_learns_whether_its_own_request_arrived(api, server, disciple):
+    turn = api.send("hi", headers={"Idempotency-Key": "k1"})
+    found = {"conversationId": turn.conversation_id, "turnId": turn.turn_id}
+    assert api.get("/chat/requests/k1").json() == found
+    assert api.get("/chat/requests/k2").status == 204
+    assert Client(server, disciple).get("/chat/requests/k1").status == 204

@@ -3,7 +3,7 @@
 import pytest
 
 from conversations.models import Conversation, XiuxianChatMessage
-from tests.support.provider import Gate, calls, says
+from tests.support.provider import Gate, Refuse, calls, says
 from tests.support.requests import said
 from tests.support.scripts import FIND_NAMESAKES
 from tests.testapp.models import Person
@@ -78,3 +78,32 @@ def test_editing_the_words_that_picked_a_card_takes_the_choice_back(api, provide
     asked = api.send("hi")
     replace(api, api.reply(asked, "第二个"), "都不是")
     assert "selectedId" not in api.messages(asked)[1]["metadata"]
+
+
+def test_the_answer_comes_back_until_a_replacement_succeeds(api, provider):
+    provider.script(says("good"), Refuse(401), Refuse(401), says("better"))
+    turn = api.send("first")
+    for message in "edited", None:
+        turn = replace(api, turn, message)
+        assert [m["content"] for m in api.messages(turn)] == ["first", "good", "edited", ""]
+    replace(api, turn)
+    assert [m["content"] for m in api.messages(turn)] == ["edited", "better"]
+    assert said(provider.requests[-1]) == ["edited"]
+
+
+def test_the_answer_comes_back_if_its_replacement_is_stopped_before_a_word(api, provider):
+    provider.script(says("good"), says(Gate()))
+    first = api.send("first")
+    api.stop(api.open(conversationId=first.conversation_id, replaceTurnId=first.turn_id))
+    assert [m["content"] for m in api.messages(first)] == ["first", "good", "first", ""]
+
+
+def test_a_failure_does_not_come_back(api, provider):
+    provider.script(Refuse(401), Refuse(401))
+    assert len(api.messages(replace(api, api.send("first")))) == 2
+
+
+def test_the_answer_to_a_click_can_be_retried_after_its_regeneration_failed(api, provider):
+    provider.script(FIND_NAMESAKES, says("good"), Refuse(401), says("better"))
+    failed = replace(api, api.reply(api.send("who"), selectedId="U022"))
+    assert replace(api, failed).text == "better"

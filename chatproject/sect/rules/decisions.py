@@ -8,9 +8,10 @@ from datetime import timedelta
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agent.questions import ALL_OF_THEM
 from agent.runtime.sub_agents import DISPATCH
 from chatproject.sect.rules.intents import Intent, number
-from chatproject.sect.rules.memory import Call, Memory, with_row
+from chatproject.sect.rules.memory import CHOOSE, Call, Memory, with_row
 from chatproject.sect.rules.page import COLUMNS, condition, is_many
 from chatproject.sect.rules.vocabulary import PRONOUN, THESE, THIS
 from chatproject.sect.sample import PEAKS
@@ -32,7 +33,7 @@ class CannotDecide(Exception):
 
 def decide(intents: list[Intent], memory: Memory, tools: set[str]) -> list[Call]:
     """The calls that the intents ask for. Raises CannotDecide."""
-    if len(intents) == 1 and (calls := _reply_to_cards(intents[0], memory)):
+    if len(intents) == 1 and (calls := _reply_to_cards(intents[0], memory, tools)):
         return calls
     if not intents or any(intent.kind not in CALLS for intent in intents):
         is_dismissal = intents == [Intent("dismiss")]
@@ -41,8 +42,6 @@ def decide(intents: list[Intent], memory: Memory, tools: set[str]) -> list[Call]
         )
     intents = [_on_page(intent, memory) for intent in intents]
     calls = [CALLS[intent.kind](intent, _who(intent, memory)) for intent in intents]
-    if "change" in dict(calls) and "change" not in tools:
-        raise CannotDecide(abilities())
     if any(tool not in tools for tool, _arguments in calls):
         raise CannotDecide(_("You do not have permission to do that."))
     return calls
@@ -50,7 +49,7 @@ def decide(intents: list[Intent], memory: Memory, tools: set[str]) -> list[Call]
 
 def abilities(memory: Memory | None = None) -> str:
     """The reply to anything that the rules do not understand."""
-    if memory and memory.page:
+    if memory and memory.page and memory.page.rows:
         return _(
             "I am a small rule-based model. About the page, I only understand requests like "
             "these:\n\n- Look up this one\n- Change this one's status to 闭关\n- List these\n"
@@ -66,15 +65,20 @@ def abilities(memory: Memory | None = None) -> str:
     )
 
 
-def _reply_to_cards(intent: Intent, memory: Memory) -> list[Call]:
+def _reply_to_cards(intent: Intent, memory: Memory, tools: set[str]) -> list[Call]:
     """The waiting calls again, if the message answers their cards."""
     waiting, cards = list(map(memory.as_chosen, memory.not_run())), memory.offered()
-    if not waiting or intent.kind not in (("agree", "pick", "narrow") if cards else ("agree",)):
+    replies = ("agree", "pick", "all", "narrow") if cards else ("agree",)
+    if not waiting or intent.kind not in replies:
         return []
     (tool, arguments), ids = waiting[0], list(cards)
     if intent.kind == "narrow" and tool == "find_cultivator":  # it may be none of those shown
         where = [arguments.get("where"), *_conditions(intent)]
         return [(tool, arguments | {"where": " AND ".join(filter(None, where))}), *waiting[1:]]
+    if intent.kind == "all" and CHOOSE in tools:
+        return [(CHOOSE, {"option_id": ALL_OF_THEM})]
+    if intent.kind == "all" and tool == "find_cultivator":
+        return [*(with_row(waiting[0], id) for id in ids), *waiting[1:]]
     if intent.kind == "pick":
         ids = ids[(number(intent.who) or 0) - 1 :][:1]
     for value in intent.traits.values():
@@ -87,12 +91,11 @@ def _on_page(intent: Intent, memory: Memory) -> Intent:
     """With the page's rows in place of "this one" or "these". Raises CannotDecide."""
     said = next((w for w in (THIS, THESE) if re.fullmatch(w, intent.who, re.I)), None)
     page = memory.page
-    if page and said and not page.table:
+    if page and said and page.is_unreadable:
         raise CannotDecide(_("I cannot read the records on this page."))
-    is_plural = bool(page and is_many(page.rows))
-    if not said or (said == THIS and (not page or is_plural)):
+    if not said or (said == THIS and not page):
         return intent
-    if not page:
+    if not page or not page.rows or (said == THIS and is_many(page.rows)):
         raise CannotDecide(_("Who do you mean? Please give a name."))
     is_for_people = intent.traits or "attribute" in intent.slots or "人" in intent.who
     if intent.kind not in ON_PAGE.get((page.table, said), ()) or (

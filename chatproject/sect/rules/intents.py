@@ -34,7 +34,7 @@ def understand(message: str) -> list[Intent]:
     found = list(map(_sentence, clauses))
     intents = [intent for clause in found for intent in clause]
     for intent in intents:  # "在剑峰", "不是" or "明天再办" would bear on the clause next to it
-        if intent.kind in ("narrow", "pick", "agree", "dismiss") or intent.who in clauses:
+        if intent.kind in ("narrow", "pick", "all", "agree", "dismiss") or intent.who in clauses:
             return []
     return (
         intents if all(found) and not any(i.traits and "peak" in i.slots for i in intents) else []

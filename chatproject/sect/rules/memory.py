@@ -11,6 +11,7 @@ from agent.runtime.prompt import NOTE_END, NOTE_START, user_prompt
 from chatproject.sect.rules.page import Page, is_many
 
 Call = tuple[str, dict[str, Any]]
+CHOOSE = "choose_option"
 NOTE = re.compile(f"{NOTE_START}.*?{NOTE_END}", re.DOTALL)
 IN_SQL = r"(?<=\b{} = ')(?:[^']|'')+"
 
@@ -22,6 +23,7 @@ class Memory:
         self.said: list[str] = []
         self.has_new_message = False
         self.calls: list[ToolCallPart] = []
+        self.chosen_for: list[Call] = []  # the calls that a choose_option is about to answer
         self.results: dict[str, ToolReturnPart] = {}
         self.last_cultivator: str | None = None
         self.page: Page | None = None
@@ -29,6 +31,8 @@ class Memory:
         self._clicks: dict[str, str] = {}
         for message in messages:
             if isinstance(message, ModelResponse):
+                is_choice = [call.tool_name for call in message.tool_calls] == [CHOOSE]
+                self.chosen_for = list(map(self.as_chosen, self.not_run())) if is_choice else []
                 self.calls, self.results, self._clicks = message.tool_calls, {}, {}
                 self.has_new_message = False
                 continue
@@ -44,7 +48,7 @@ class Memory:
     def _note_prompt(self, prompt: str) -> None:
         if notes := NOTE.findall(prompt):  # a click has none
             before, self.page = self.page, Page.read(notes[-1])
-            if self.page and self.page != before and not is_many(self.page.rows):
+            if self.page and self.page not in (before, Page()) and not is_many(self.page.rows):
                 self.last_cultivator = self.page.rows if self.page.table == "cultivator" else None
         clicked = re.escape(user_prompt("", "KEY", "")).replace("KEY", "(.+?)") + "(.*)"
         # Clicks on several cards in a row arrive as one message.

@@ -58,6 +58,8 @@ def _respond(memory: Memory, info: AgentInfo) -> Response:
     intents = understand(memory.said[-1]) if memory.said else []
     if PLANNING in instructions:
         return _plan(intents)
+    if memory.chosen_for and not memory.has_new_message:
+        return Response(_("The choice is noted, so I ask again."), calls=memory.chosen_for)
     waiting, done = memory.not_run(), [(r.tool_name, r.outcome) for r in memory.results.values()]
     is_found = not memory.has_new_message and done == [("find_cultivator", "success")]
     if is_found and [intent.kind for intent in intents] == ["transfer"]:

@@ -21,15 +21,18 @@ class Page(NamedTuple):
 
     table: str = ""
     rows: str = ""
+    is_unreadable: bool = False
 
     @classmethod
     def read(cls, prompt: str) -> "Page | None":
-        """From the note behind a message. A page that cannot be read has no table."""
+        """From the note behind a message. A page with no rows that can be read has no table."""
         if one := _ONE.search(prompt):
             return cls(one[1], json.loads(one[2]))
         if many := _MANY.search(prompt):
             return cls(many[1], many[2])
-        return cls() if focus.UNREADABLE in prompt else None
+        if focus.UNREADABLE in prompt:
+            return cls(is_unreadable=True)
+        return cls() if focus.EMPTY in prompt else None
 
 
 def is_many(who: str) -> bool:

@@ -11,6 +11,7 @@ continue  继续|continue|go on
 dismiss   (?:以上)?都?不是|算了|取消|拒绝|不同意|不用了|none(?: of the[sem]+)?|no|cancel|reject
 agree     是的?|好的?|对|确认|确定|同意|批准|yes|ok(?:ay)?|approve|confirm|sure
 pick      (?:就|选择?)?(?P<who>{position})
+all       (?:选择?)?(?:全部|所有|全)(?:都?[要算]|合计)?|都[要算]|(?:all|both)(?: of the[sem]+)?
 narrow    (?:就|选择?|是|one )?(?={trait}){traits}(?:[这那][个位]|one)?
 these     (?:列出|{look}|list|(?:who|what) are) {these}(?:是谁|是什么)?
 these     {these}{all}(?:是谁|是什么|有谁)

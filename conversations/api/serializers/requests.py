@@ -4,12 +4,11 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 from rest_framework import serializers as s
-from rest_framework.fields import empty
 from rest_framework.settings import api_settings
 
 from agent.files.attached import MAX_FILES
 from conversations.models import TITLE_LENGTH, XiuxianChatMessage
-from conversations.panel.focus import Focus
+from conversations.panel.focus import NO_ROWS, Focus
 from conversations.turns.refusals import Refusal
 
 MAX_MESSAGE_LENGTH = 32_000
@@ -18,9 +17,10 @@ MAX_FOCUS_IDS = 2000
 
 
 class FocusRequest(s.Serializer[Any]):
-    """The rows that the user is looking at: either `ids` or `list`."""
+    """The rows that the user is looking at: a `model` with `ids` or `list`, or `empty`."""
 
-    model = s.CharField(max_length=200, help_text="Such as shop.order.")
+    empty = s.BooleanField(required=False, help_text="The page shows no saved record.")
+    model = s.CharField(required=False, max_length=200, help_text="Such as shop.order.")
     ids = s.ListField(
         child=s.CharField(max_length=255, trim_whitespace=False),
         required=False,
@@ -40,6 +40,10 @@ class FocusRequest(s.Serializer[Any]):
 
     def validate(self, attrs: dict[str, Any]) -> Focus:
         """The same rows give the same focus, in whatever order they are named."""
+        if attrs.get("empty"):
+            return NO_ROWS
+        if "model" not in attrs:
+            raise s.ValidationError({"model": [self.error_messages["required"]]})
         ids, address = tuple(sorted(set(attrs.get("ids") or ()))), attrs.get("list")
         if bool(ids) == bool(address):
             raise s.ValidationError(_("Give either ids or list."))

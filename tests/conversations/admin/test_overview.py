@@ -163,3 +163,15 @@ def test_a_project_without_time_zones_gets_every_page(boss, settings):
     assert figures(boss)["Turns"] == "2"
     assert row.title in boss.get(f"{LIST}?from=2025-01-01&outcome=open&since=2025-01-01").text
     assert "by a click at 2025-01-01 08:00" in boss.get(f"{LIST}{row.pk}/change/").text
+
+
+def test_a_ranking_can_be_read_to_its_end(boss):
+    steps = [refused(f"tool_{number}") for number in range(110)]
+    conversation(turn={"metadata": {"steps": steps}})
+    address, lengths = f"{LIST}overview/", []
+    more = [""]
+    while more:
+        text = boss.get(address + unescape(more[0])).text
+        lengths.append(text.count(">tool_"))
+        more = re.findall(r'href="(.*?)">Show more', text)
+    assert lengths == [8, 100, 10]

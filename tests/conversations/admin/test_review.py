@@ -6,7 +6,8 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django.db.models import F
 
-from conversations.models import Conversation, ReviewNote
+from conversations.admin import ConversationAdmin
+from conversations.models import Conversation, ReviewNote, XiuxianChatMessage
 from tests.conversations.admin.rows import (
     LIST,
     act,
@@ -21,7 +22,13 @@ from tests.support.provider import Gate, says
 
 def opened(client, row):
     """The hidden part of the review form."""
-    return {"seen": re.search(r'name="seen" value="(\d+)"', client.get(page_of(row)).text)[1]}
+    return dict(
+        re.findall(r'name="(seen\w*|last_note)" value="(\d+)"', client.get(page_of(row)).text)
+    )
+
+
+def seen_in_list(client):
+    return re.findall(r'name="seen" value="(.*?)"', client.get(LIST).text)
 
 
 def is_reviewed():
@@ -68,11 +75,29 @@ def test_every_note_but_an_empty_one_is_kept(boss, texts, kept):
     assert [note.text for note in row.notes.all()] == list(kept)
 
 
+def test_a_double_click_stores_one_note_and_the_next_form_another(boss):
+    row = conversation()
+    for stored in 1, 2:
+        form = opened(boss, row) | {"note": "same"}
+        boss.post(page_of(row), form)
+        boss.post(page_of(row), form)
+        assert row.notes.count() == stored
+
+
+def test_the_review_history_outlasts_its_reviewers_account(boss):
+    row, author = conversation(), staff("change_conversation")
+    logged_in(author).post(page_of(row), {"mark": "flagged"})
+    author.delete()
+    history = boss.get(f"{LIST}{row.pk}/history/").text
+    assert author.username in history
+    assert "status to flagged" in history
+
+
 def test_a_note_outlasts_its_authors_account(boss):
     row, author = conversation(), staff("change_conversation")
     logged_in(author).post(page_of(row), {"note": "still here"})
     author.delete()
-    assert "still here" in boss.get(page_of(row)).text
+    assert re.search(f"(?s){author.username}.*still here", boss.get(page_of(row)).text)
 
 
 @pytest.mark.parametrize("button", ["reviewed", "reviewed-next"])
@@ -119,7 +144,7 @@ def test_a_review_of_half_an_answer_does_not_cover_the_rest(api, provider, boss)
 
 def test_the_action_leaves_what_has_moved_on_since_the_list_was_drawn(boss):
     still, moved = conversation(), conversation()
-    seen = re.findall(r'name="seen" value="(.*?)"', boss.get(LIST).text)
+    seen = seen_in_list(boss)
     Conversation.objects.filter(pk=moved.pk).update(revision=F("revision") + 1)
     act(boss, "mark_reviewed", [still, moved], seen=seen)
     assert list(Conversation.objects.filter(reviewed=True)) == [still]
@@ -159,3 +184,62 @@ def test_the_history_says_what_was_set_in_the_readers_language(boss):
     history = history.partition('id="change-history"')[2]
     said = re.findall(r"<td>(.*?)</td>\s*</tr>", history)
     assert sorted(said) == ["已修改状态为已标记。", "已修改状态为未标记。", "添加了 备注“#1”。"]
+
+
+@pytest.mark.parametrize("source", ["tab", "list"])
+@pytest.mark.parametrize(
+    ("colleague", "button", "action"),
+    [
+        (["reviewed", "unreviewed"], "reviewed", "mark_reviewed"),
+        (["unflagged", "flagged"], "unflagged", "unflag"),
+    ],
+)
+def test_a_colleagues_newer_call_for_attention_stays(boss, source, colleague, button, action):
+    row = conversation(flagged=True)
+    form, seen = opened(boss, row), seen_in_list(boss)
+    for mark in colleague:
+        boss.post(page_of(row), opened(boss, row) | {"mark": mark})
+    if source == "tab":
+        boss.post(page_of(row), form | {"mark": button})
+    else:
+        act(boss, action, [row], seen=seen)
+    assert Conversation.objects.values_list("reviewed", "flagged").get() == (False, True)
+
+
+def test_a_colleagues_flag_does_not_hinder_a_review(boss):
+    row = conversation()
+    form = opened(boss, row)
+    act(boss, "flag", [row])
+    boss.post(page_of(row), form | {"mark": "reviewed"})
+    assert Conversation.objects.values_list("reviewed", "flagged").get() == (True, True)
+
+
+def test_select_all_marks_only_what_the_list_showed(boss, monkeypatch):
+    monkeypatch.setattr(ConversationAdmin, "list_per_page", 1)
+    conversation("on the next page")
+    shown = conversation()
+    seen = seen_in_list(boss)
+    conversation("begun since")
+    act(boss, "mark_reviewed", [shown], seen=seen, select_across=1)
+    assert list(Conversation.objects.filter(reviewed=True)) == [shown]
+    assert "not on this page: 2" in boss.get(LIST).text
+
+
+def test_a_long_transcript_is_reviewed_once_every_page_was_shown(boss):
+    row = conversation()
+    XiuxianChatMessage.objects.bulk_create(
+        XiuxianChatMessage(conversation=row, role="user") for _ in range(100)
+    )
+    form = opened(boss, row) | {"mark": "reviewed"}
+    assert boss.post(page_of(row), form, follow=True).context["page"].number == 1
+    assert not is_reviewed()
+    boss.post(page_of(row), form)
+    assert is_reviewed()
+
+
+@pytest.mark.parametrize("kept", ["", "?_changelist_filters=reviewed__exact%3D0"])
+def test_open_next_goes_down_the_list_and_then_to_its_top(boss, kept):
+    last, middle, first = conversation(), conversation(), conversation()
+    form = {"mark": "reviewed-next", "seen": 0}
+    assert boss.post(page_of(middle) + kept, form).url == page_of(last) + kept
+    assert boss.post(page_of(last) + kept, form).url == page_of(first) + kept

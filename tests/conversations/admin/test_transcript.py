@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.html import strip_tags
 
 from agent.questions import ALL_OF_THEM
+from chatproject.sect.admin import CultivatorAdmin
 from chatproject.sect.models import Cultivator
 from conversations.models import Conversation, Question
 from tests.conversations.admin.rows import (
@@ -22,6 +23,7 @@ from tests.conversations.admin.rows import (
     page_of,
     staff,
 )
+from tests.conversations.rendering.stored import MARKDOWN, table
 
 
 def shown(client, row, query=""):
@@ -162,3 +164,33 @@ def test_the_card_for_all_of_them_is_neither_linked_nor_counted_as_a_row(boss):
     text = shown(boss, row)
     assert re.findall(r'href="/admin/sect/cultivator/(.*?)/change/"', text) == ["U021", "U022"]
     assert "2 of 3 matches were shown" in text
+
+
+def test_the_owners_links_are_shown_only_where_the_reviewer_may_follow(sect, monkeypatch):
+    links = [
+        f"/admin/sect/{row}/change/" for row in ("cultivator/U021", "cultivator/U022", "peak/1")
+    ]
+    metadata = {"tables": [table([["a", 1]] * 4, links=[*links, "/shop/7/"])]}
+    row = conversation(answer=MARKDOWN, turn={"metadata": metadata})
+    ask(row, effect={"rows": [{"label": "a", "link": link} for link in links]})
+
+    def all_but_one(self, request, obj=None):
+        return not (obj and obj.pk == "U022")
+
+    monkeypatch.setattr(CultivatorAdmin, "has_view_permission", all_but_one)
+    text = shown(logged_in(staff("view_conversation")), row)
+    assert re.findall(r'href="([^"]*)"[^>]*>a</a>', text) == [links[0], "/shop/7/", links[0]]
+
+
+def test_a_change_is_told_in_words(boss):
+    write = {"description": "Change 1 cultivator?", "output": '{"changed": 1}'}
+    text = strip_tags(shown(boss, conversation(turn={"metadata": {"write": write}})))
+    assert "Change made Change 1 cultivator?" in text
+
+
+def test_a_value_far_down_a_table_is_found(boss):
+    rows = [[f"name-{number}", number] for number in range(30)]
+    conversation()
+    row = conversation(answer=MARKDOWN, turn={"metadata": {"tables": [table(rows)]}})
+    assert listed(boss, q="NAME-29") == [row]
+    assert listed(boss, MESSAGES, q="name-29") == [row.messages.last()]

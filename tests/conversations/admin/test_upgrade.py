@@ -1,9 +1,12 @@
-"""Notes and answers that were stored before there were lists of notes and of setbacks."""
+"""Notes and answers that were stored before there were lists of notes and of problems."""
 
+from django.contrib.admin.models import CHANGE, LogEntry
+from django.contrib.contenttypes.models import ContentType
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
+from conversations.models import Conversation
 from tests.conversations.admin.rows import LIST, listed, refused, staff
 
 BEFORE = ("conversations", "0003_same_rules_on_every_database")
@@ -56,3 +59,22 @@ def test_old_notes_are_kept_and_old_answers_are_ranked_and_searched(boss):
         "tool": {"transfer": 1},
         "query": {},
     }
+
+
+def test_old_reviews_outlast_their_reviewer_and_old_tables_are_searched(boss):
+    before, reviewer = ("conversations", "0011_client"), staff()
+    call_command("migrate", *before, verbosity=0)
+    try:
+        models = MigrationLoader(connection).project_state(before).apps
+        row = models.get_model("conversations.Conversation").objects.create(user_id=staff().pk)
+        row.notes.create(author_id=reviewer.pk, text="seen")
+        row.messages.create(role="assistant", metadata={"tables": [{"rows": [["far down"]]}]})
+        kind = ContentType.objects.get_for_model(Conversation)
+        logged = {"object_id": row.pk, "action_flag": CHANGE, "change_message": "Flagged."}
+        LogEntry.objects.create(user=reviewer, content_type=kind, **logged)
+    finally:
+        call_command("migrate", "conversations", verbosity=0)
+    reviewer.delete()
+    [found] = listed(boss, q="far down")
+    assert found.notes.get().author_name == reviewer.username
+    assert "Flagged." in boss.get(f"{LIST}{row.pk}/history/").text

@@ -237,7 +237,8 @@ def test_an_earlier_page_s_table_never_stands_for_the_next_page_s_rows(api, prov
     earlier = re.search(r"these_\w+", note(provider.requests[0]))[0]
     provider.script(calls(("query", {"sql": f"SELECT id FROM {earlier}"})))
     api.reply(first, "刚才那些", focus=rows("U001", "U003"))
-    assert "There is no table" in provider.requests[-1]["messages"][-1]["content"]
+    told = json.loads(provider.requests[-1]["messages"][-1]["content"])
+    assert (told["caption"], told["rows"]) == ("之前页面上已勾选的修士", [["U002"], ["U022"]])
 
 
 def test_the_table_downloads_whole_later(clerk, provider, crowd):
@@ -265,3 +266,22 @@ def test_reviewers_see_what_the_user_was_looking_at(api, settings):
 def test_the_page_tells_namesakes_apart_if_it_has_only_one(api, provider, on_page, is_asked):
     provider.script(calls(("find_cultivator", {"query": "id:U022"})))
     assert ("CONFIRMATION" in api.send("查询张三", focus=rows(*on_page)).types) == is_asked
+
+
+@pytest.mark.parametrize("now", [rows("U040"), {"empty": True}, None])
+def test_the_rows_of_an_earlier_page_can_still_be_named_and_downloaded(api, provider, now):
+    first = api.send("these?", focus=rows("U021", "U022"))
+    name = re.search(r"these_\w+", note(provider.requests[0]))[0]
+    provider.script(calls(("query", {"sql": f"SELECT id FROM {name} ORDER BY id"})))
+    later = api.reply(first, "yes", focus=now)
+    assert table_of(later)["rows"] == [["U021"], ["U022"]]
+    message = later.one("DONE")["messageId"]
+    path = f"/api/v1/conversations/{later.conversation_id}/messages/{message}/tables/0.csv"
+    assert csv_rows(api, path)[1:] == [["U021"], ["U022"]]
+
+
+def test_another_users_earlier_rows_cannot_be_named(api, clerk, provider):
+    api.send("these?", focus=rows("U021", "U022"))
+    name = re.search(r"these_\w+", note(provider.requests[0]))[0]
+    provider.script(calls(("query", {"sql": f"SELECT id FROM {name}"})))
+    assert clerk.messages(clerk.send("yes"))[1]["metadata"]["steps"][0]["status"] == "error"

@@ -148,6 +148,7 @@ def _read(statement: Statement, select: Select) -> tuple[DataTable, list[str]]:
     )
     if total == 1:
         statement.ctx.named_rows += records.values()
+    orders = [list(map(str, output.term.choices.values())) for output in select.outputs]
     table = DataTable(
         caption=caption(select, said),
         columns=[heading(output) for output in select.outputs],
@@ -155,6 +156,7 @@ def _read(statement: Statement, select: Select) -> tuple[DataTable, list[str]]:
         total=total,
         links=_links(linked, keys, records),
         kinds=[column_kind(output.term) for output in select.outputs],
+        orders=orders if any(orders) else None,
     )
     return table, notes
 

@@ -4,7 +4,17 @@
   const { nonce, dataset } = document.currentScript;
   const page = JSON.parse(dataset.chatPanel);
   const phone = matchMedia("(max-width: 600px)");
-  const roomy = matchMedia("(min-width: 1500px)");
+  // The page makes room for the open panel. On a laptop, the admin's own side bar gives way first.
+  const room = new CSSStyleSheet({ disabled: true });
+  room.replaceSync(`@media screen and (min-width: 900px) {
+    html { margin-inline-end: clamp(340px, 28vw, 400px); }
+    ${page.inAdmin ? `#container { min-width: 0 !important; }
+    @media (max-width: 1499px) {
+      #nav-sidebar, #toggle-nav-sidebar { display: none !important; }
+      #nav-sidebar + .content { max-width: 100% !important; }
+    }` : ""}
+  }`);
+  document.adoptedStyleSheets.push(room);
   const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
   /** Reads a value that this tab keeps from page to page, after setting it if `value` is given. */
@@ -45,7 +55,6 @@
   let wantsFocus = false;
   let isLoading = false;
   let chat = null;
-  let ownMargin = null;
 
   // What the chat's panel.js may use.
   const host = {
@@ -70,8 +79,10 @@
     if (isLoading) return;
     isLoading = true;
     problem.textContent = "";
+    let failure = page.texts.failed;
     try {
-      const response = await fetch(page.url, { redirect: "error" });
+      const response = await fetch(page.url, { redirect: "manual" });
+      if (response.status === 403 || response.type === "opaqueredirect") failure = page.texts.loggedOut;
       if (!response.ok) throw new Error(response.statusText);
       const inner = new DOMParser().parseFromString(await response.text(), "text/html");
       // The frame inherits this page's policy, so its files need this page's nonce.
@@ -83,7 +94,7 @@
       const srcdoc = `<!doctype html>${inner.documentElement.outerHTML}`;
       dialog.replaceChildren(make("iframe", { title: page.texts.open, chatHost: host, srcdoc }));
     } catch {
-      problem.textContent = isOpen ? page.texts.failed : "";
+      problem.textContent = isOpen ? failure : "";
       isLoading = false;
       isOpen = kept("open", false);
     }
@@ -92,7 +103,7 @@
 
   function toggle(wanted = !isOpen) {
     isOpen = kept("open", wanted);
-    wantsFocus = true;
+    wantsFocus = isOpen || document.activeElement === holder;
     if (isOpen) load();
     draw();
   }
@@ -104,29 +115,19 @@
     if (!isShown) dialog.close();
     else if (!dialog.open && phone.matches) dialog.showModal();
     else dialog.open = true; // show() would take the focus from the page
-    makeRoom(isShown && roomy.matches);
+    room.disabled = !isShown;
     if (wantsFocus && isShown === isOpen) {
       (isShown ? chat : button).focus();
       wantsFocus = false;
     }
   }
 
-  function makeRoom(isNeeded) {
-    const { style } = document.documentElement;
-    if (isNeeded) {
-      ownMargin ??= style.marginInlineEnd;
-      style.marginInlineEnd = `${dialog.offsetWidth}px`;
-    } else if (ownMargin !== null) {
-      style.marginInlineEnd = ownMargin;
-      ownMargin = null;
-    }
-  }
-
   button.onclick = () => toggle(true);
   dialog.oncancel = () => toggle(false);
-  roomy.onchange = draw;
   addEventListener("keydown", (event) => {
-    if (event.key !== "/" || !(event.ctrlKey || event.metaKey) || event.defaultPrevented) return;
+    if (event.defaultPrevented || event.isComposing) return;
+    if (event.key === "Escape" && isOpen) toggle(false);
+    if (event.key !== "/" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     toggle(true);
   });

@@ -1,9 +1,10 @@
 // The chat as a panel, in a frame on a host page. It stands in for address.js, and adds hooks of its own.
 
 import { config } from "./config.js";
-import { byId } from "./dom.js";
+import { byId, isComposing, isTouch } from "./dom.js";
 import { host, hostDocument } from "./panel/host.js";
 import { showChange, wasReloaded } from "./panel/refresh.js";
+import { checkSession } from "./session.js";
 
 export { lookingAt } from "./panel/focus.js";
 export { expectChange } from "./panel/refresh.js";
@@ -39,20 +40,15 @@ parent.matchMedia("(prefers-color-scheme: dark)").addEventListener("change", fol
 
 byId("start-over").onclick = () => document.querySelector(".new-chat").click();
 byId("close-panel").onclick = () => host.toggle(false);
-// While capturing, because afterwards Escape has already closed the drawer or ended the edit.
-addEventListener(
-  "keydown",
-  (event) => {
-    const isBusy = byId("chat").inert || !byId("editing").hidden || event.isComposing;
-    if (event.key === "Escape" && !isBusy && event.target.tagName !== "INPUT") host.toggle(false);
-  },
-  true,
-);
+// Unless Escape has closed the drawer or ended an edit.
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && !event.defaultPrevented && !isComposing(event)) host.toggle(false);
+});
+parent.addEventListener("focus", checkSession);
 
 host.ready({
   focus() {
     window.focus();
-    const isTouch = matchMedia("(pointer: coarse)").matches;
-    (isTouch ? byId("scroller") : document.querySelector("#composer textarea")).focus();
+    (isTouch() ? byId("scroller") : document.querySelector("#composer textarea")).focus();
   },
 });

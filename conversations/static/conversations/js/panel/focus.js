@@ -18,8 +18,11 @@ function onPage() {
   return { sent: { model: focus.sent.model, ids }, label };
 }
 
-/** `sent` is the request's `focus`, and `label` its words. Nothing if it was dismissed. */
-export const lookingAt = () => (isDismissed ? null : onPage());
+/** `sent` is the request's `focus`, and `label` its words. With none, an edit keeps its question's rows. */
+export function lookingAt(isEdit) {
+  if (isDismissed) return null;
+  return onPage() ?? (isEdit ? null : { sent: { empty: true } });
+}
 
 export function drawChip() {
   const label = onPage()?.label ?? "";

@@ -11,17 +11,17 @@ const STAMP = "_opened_as";
 const states = new Map();
 let isChanging = false;
 
-const same = (a, b) => JSON.stringify([...a].sort()) === JSON.stringify([...b].sort());
+export const same = (a, b) => JSON.stringify([...a].sort()) === JSON.stringify([...b].sort());
 const texts = (values) =>
   values.filter((value) => typeof value === "string").map((text) => text.replaceAll("\r\n", "\n"));
-const valuesIn = (data, name) => texts(data.getAll(name));
-const controls = (form, name) =>
+export const valuesIn = (data, name) => texts(data.getAll(name));
+export const controls = (form, name) =>
   [...form.ownerDocument.getElementsByName(name)].filter((control) => control.form === form);
 const isPost = (form) => form.getAttribute("method")?.toLowerCase() === "post";
 /** The right-hand box of filter_horizontal, whose options are selected only on submit. */
 const isChosenBox = (control) => control.matches("select.filtered[multiple][id$=_to]");
 
-function present(form, name, data = new FormData(form)) {
+export function present(form, name, data = new FormData(form)) {
   const [control] = controls(form, name);
   if (control && isChosenBox(control)) return parent.SelectBox.cache[control.id].map((o) => o.value);
   return valuesIn(data, name);
@@ -48,7 +48,7 @@ export function hasEdits() {
 const isTypedIn = ({ id, value, defaultValue, type }) =>
   id !== "nav-filter" && !["checkbox", "radio"].includes(type) && value !== defaultValue;
 
-function namesIn(...all) {
+export function namesIn(...all) {
   const names = new Set(all.flatMap((data) => [...data.keys()]));
   return [...names].filter((name) => !NOT_DATA.includes(name) && !name.includes("__prefix__"));
 }
@@ -100,7 +100,7 @@ function merge(form, other) {
     } else if (isUntouched && !host.page.wasPosted && !controls(form, name).some(isReplaced)) {
       fill(controls(form, name), after, controls(other, name));
     } else if (!same(after, present(form, name, data))) {
-      state.flags.set(name, flag(controls(form, name), controls(other, name)));
+      flagField(form, name, controls(other, name));
     }
   }
   state.isBehind = shifted.length > 0;
@@ -109,7 +109,7 @@ function merge(form, other) {
 }
 
 /** A formset's fields are named by position, so they cannot be matched once its rows differ. */
-function shiftedFormsets(served, now, other) {
+export function shiftedFormsets(served, now, other) {
   const counts = namesIn(served, now).filter((name) => name.endsWith("-INITIAL_FORMS"));
   const isKey = (name) => !controls(other, name).some(({ type }) => type !== "hidden");
   const moved = namesIn(served).filter((name) => isKey(name) && served.get(name) !== now.get(name));
@@ -117,7 +117,7 @@ function shiftedFormsets(served, now, other) {
   return prefixes.filter((prefix) => moved.some((name) => name.startsWith(prefix) && now.has(name)));
 }
 
-function fill(targets, values, sources) {
+export function fill(targets, values, sources) {
   for (const control of targets) {
     if (isChosenBox(control)) choose(control, values);
     else if (control.options) select(control, values, sources[0]);
@@ -146,7 +146,8 @@ function choose(control, values) {
   SelectFilter.refresh_icons(field);
 }
 
-function flag(targets, sources) {
+/** Shows the value of `sources` beside the field, and makes saving another one ask first. */
+export function flagField(form, name, sources) {
   const words = sources.flatMap((source) => {
     if (source.options) return [...source.selectedOptions].map(({ text }) => text);
     if (!["checkbox", "radio"].includes(source.type)) return source.value;
@@ -158,9 +159,9 @@ function flag(targets, sources) {
   note.className = "xiuxian-chat-conflict";
   note.textContent = t("nowSaved", { value: words.join(", ").slice(0, 300) || t("empty") });
   note.style.cssText = "margin:4px 0;padding:2px 8px;border-radius:4px;background:#ffc;color:#333";
-  const last = targets.at(-1);
+  const last = controls(form, name).at(-1);
   (last.closest(".flex-container, .related-widget-wrapper") ?? last).after(note);
-  return note;
+  stateOf(form).flags.set(name, note);
 }
 
 function renewStamp(form) {

@@ -2,6 +2,7 @@
 
 import { t } from "../config.js";
 import { offer } from "../notices.js";
+import { restoreEdits, takeEdits } from "./edits.js";
 import { drawChip } from "./focus.js";
 import { guardAll, guardWhile, hasEdits, mergeForms } from "./forms.js";
 import { host, hostDocument, rowBoxes, tickedIds } from "./host.js";
@@ -76,14 +77,15 @@ function copyContent(node, source) {
 
 function reload() {
   const across = hostDocument.querySelector("[name=select_across]")?.value === "1";
-  host.kept("reloaded", { ids: tickedIds(), across, hadFocus: document.hasFocus() });
+  host.kept("reloaded", { ids: tickedIds(), across, hadFocus: document.hasFocus(), forms: takeEdits() });
   if (page.wasPosted) parent.location.replace(parent.location.href.split("#")[0]);
   else parent.location.reload();
 }
 
 /** By clicks, so that the admin's own counter and highlights follow. */
-function restoreAfterReload({ ids, across, hadFocus }) {
+function restoreAfterReload({ ids, across, hadFocus, forms }) {
   host.kept("reloaded", null);
+  restoreEdits(forms);
   if (across) {
     hostDocument.getElementById("action-toggle")?.click();
     hostDocument.querySelector(".question a")?.click();
