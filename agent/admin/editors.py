@@ -21,7 +21,7 @@ from pydantic_ai import ToolFailed
 from agent.admin import bulk
 from agent.admin.actions import Actions
 from agent.admin.grants import is_grant, refusing_grants
-from agent.admin.hooks import overrides
+from agent.admin.hooks import overrides, stop
 from agent.admin.submission import InlineEdit, Submission, reading_from
 from agent.admin.tables import AdminTable
 from agent.admin.vetoes import noting_writes, refusal
@@ -107,6 +107,12 @@ class AdminEditor(BaseAdminEditor):
             admin, request = self._admin, page.request
             if row is not None and not admin.has_change_permission(request, row):
                 raise PermissionDenied
+            has_own_page = row is None and overrides(admin, "add_view")
+            if has_own_page and page.respond(get_form=stop) is not None:
+                raise ToolFailed(
+                    "Nothing was added: the add page asks something before it gives a form, such "
+                    f"as a type. Insert into that type's table, or send the user to {request.path}"
+                )
             names = flatten_fieldsets(admin.get_fieldsets(request, row))
             form = admin.get_form(request, row, change=row is not None, fields=names)(instance=row)
             return {name: field for name, field in self._offered(form).items() if name in names}

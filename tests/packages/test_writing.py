@@ -192,6 +192,11 @@ def test_polymorphic_rows_are_deleted_through_their_parent(desk, vehicles):
     assert not Vehicle.objects.exists()
 
 
+@pytest.mark.parametrize("desk", ["AdminTools"], indirect=True)
+def test_an_add_page_that_first_asks_for_a_type_is_refused_before_a_card(desk):
+    assert "that type's table" in desk.refusal("INSERT INTO vehicle (name) VALUES ('A')")
+
+
 def test_a_polymorphic_child_is_added_changed_and_deleted(desk):
     desk.change("INSERT INTO truck (name, load) VALUES ('Big', 1)")
     desk.change("UPDATE truck SET load = 2, wheels = 6")
