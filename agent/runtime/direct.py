@@ -51,5 +51,7 @@ class DirectRun(Run):
                 assert given.selected_id
                 return await self._resume(calls, given.pause, given.selected_id)
             part = ToolCallPart(self._call.tool, self._call.arguments)
-            self.memory.messages.append(ModelResponse([part]))
-            return await calls.run([part])
+            pause = await calls.run([part])
+            # No model will read it, so the memory holds only a call that is to be continued.
+            self.memory.messages[:] = [ModelResponse([part])] if pause else []
+            return pause

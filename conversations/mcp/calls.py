@@ -65,7 +65,6 @@ async def answer(
 async def _run(access: Access, **fields: Any) -> Ended:
     timeout = config().timeout_seconds or DEFAULT_TIMEOUT
     turn = await worker().submit(Ask(access=access, timeout=timeout, **fields))
-    await release_request_thread()
     async with aclosing(follow(turn)) as batches:
         [ended] = [e.event async for batch in batches for e in batch if isinstance(e.event, Ended)]
     return ended

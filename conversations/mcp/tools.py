@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from agent.calls.access import Access
 from agent.calls.runner import Call
+from agent.calls.table_tools import QueryTool
 from agent.runtime.direct import NO_MODEL
 from agent.runtime.loop import connected
 from agent.runtime.prompt import system_prompt, time_note
@@ -40,7 +41,11 @@ class GetOutcome(BaseModel):
 async def instructions(access: Access) -> str:
     """What our own model is told. The tables come last, because clients may cut this short."""
     async with connected(access.toolkit, NO_MODEL) as toolkit:
-        tables = [tool.definition.description or "" for tool in toolkit.tools if _is_query(tool)]
+        tables = [
+            tool.definition.description or ""
+            for tool in toolkit.tools
+            if isinstance(tool, QueryTool)
+        ]
         prompt = system_prompt(toolkit, access.user_line, None)
     return "\n\n".join([time_note(), HOW_QUESTIONS_WORK, prompt, *tables])
 
@@ -56,18 +61,16 @@ async def list_tools(access: Access) -> list[Tool]:
 
 def as_call(access: Access, name: str, arguments: dict[str, Any]) -> Call:
     """The call to make. A query shows no table, or its result would say that the user sees one."""
-    is_query = any(tool.name == name and _is_query(tool) for tool in access.toolkit.tools)
+    is_query = any(
+        tool.name == name and isinstance(tool, QueryTool) for tool in access.toolkit.tools
+    )
     return Call(name, arguments | {"show": "none"} if is_query else arguments)
-
-
-def _is_query(tool: BaseTool) -> bool:
-    return isinstance(tool, BuiltInTool) and tool.name == "query"
 
 
 def _described(tool: BaseTool) -> Tool:
     definition = tool.definition
     schema = definition.parameters_json_schema
-    if _is_query(tool):
+    if isinstance(tool, QueryTool):
         schema = schema | {"properties": schema["properties"].copy()}
         del schema["properties"]["show"]
     return Tool(
@@ -75,7 +78,7 @@ def _described(tool: BaseTool) -> Tool:
         title=tool.title,
         description=definition.description,
         input_schema=schema,
-        output_schema=_schema(QueryReply if _is_query(tool) else Reply),
+        output_schema=_schema(QueryReply if isinstance(tool, QueryTool) else Reply),
         # Whether a project's own tool reaches beyond the site is not known.
         annotations=ToolAnnotations(
             read_only_hint=tool.read_only,

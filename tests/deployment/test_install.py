@@ -110,6 +110,7 @@ def test_the_installed_demo_runs_the_main_job(install, environment, tmp_path, co
     ) as demo:
         client = Client(demo)
         assert_page_loads(client, "/")
+        assert 'pip install "xiuxian-chat[mcp]"' in demo.log
         assert (
             client.send("查询张三").one("CONFIRMATION")["content"] == "找到多位同名修士，请选择："
         )

@@ -11,7 +11,9 @@ from functools import cache
 import pytest
 
 from tests.support.client import Client
+from tests.support.logins import log_in
 from tests.support.machine import eventually, free_port
+from tests.support.mcp_client import ApprovalPage, Mcp
 from tests.support.postgres import Postgres
 from tests.support.provider import Gate, calls, says
 from tests.support.servers import ROOT, Process
@@ -229,3 +231,27 @@ class TestSchemasWithoutContext:
     def test_no_turn_starts(self, site, provider):
         assert site.red.send("hi").refusal == (500, "INTERNAL_ERROR")
         assert not provider.requests
+
+
+def mcp_client(client):
+    token = client.headers["Authorization"].replace("Token", "Bearer")
+    return Mcp(client.server, client.headers | {"Authorization": token})
+
+
+@everywhere
+def test_an_mcp_client_sees_only_its_shop(site):
+    red = mcp_client(site.red)
+    assert red.call("look_sync", {})["result"] == ALL_RED
+    assert red.query("SELECT count(*) FROM product")["rows"] == [[3]]
+
+
+@everywhere
+def test_an_mcp_clients_change_is_made_in_its_shop(site):
+    before = site.products("price")
+    asked = mcp_client(site.blue).call("raise_price", {"product": "rose"})
+    assert mcp_client(site.red).outcome(asked)["status"] == "failed"
+    browser = Client(site.server)
+    browser.headers = {k: v for k, v in site.blue.headers.items() if k != "Authorization"}
+    log_in(browser, "/chat/login", "ann", "password")
+    ApprovalPage(site.server, asked, headers=browser.headers).click()
+    assert site.products("price") == before | {"blue rose": before["blue rose"] + 1}

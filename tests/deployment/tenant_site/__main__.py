@@ -36,5 +36,5 @@ for name in ("red", "blue"):
         Product.objects.bulk_create(
             Product(shop=shop, kind=kind, name=f"{name} {kind}") for kind in kinds
         )
-user = apps.get_model("auth.User").objects.create(username="ann", is_superuser=True)
+user = apps.get_model("auth.User").objects.create_superuser("ann", password="password")
 print(apps.get_model("authtoken.Token").objects.create(user=user).key)

@@ -10,7 +10,7 @@ SITE = "tests.deployment.tenant_site"
 
 SECRET_KEY = "only for tests"
 ALLOWED_HOSTS = ["*"]
-ROOT_URLCONF = "conversations.urls"
+ROOT_URLCONF = f"{SITE}.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES = {"default": environ.Env.db_url_config(os.environ["DATABASE_URL"])}
 TEMPLATES = [
@@ -19,17 +19,19 @@ TEMPLATES = [
         "DIRS": [Path(__file__).parents[3] / "templates"],
     }
 ]
-XIUXIAN_CHAT = {"ASSISTANT": f"{SITE}.assistant.assistant", "USER_RATE": "1000/min"}
+XIUXIAN_CHAT = {"ASSISTANT": f"{SITE}.assistant.assistant", "USER_RATE": "1000/min", "MCP": True}
 
 COMMON = [
     "conversations.apps.DaphneConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.sessions",
     "django.contrib.staticfiles",
     "rest_framework.authtoken",
     "agent",
     f"{SITE}.shops",
 ]
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 STATIC_URL = "/static/"
 INSTALLED_APPS = [*COMMON, "conversations", f"{SITE}.products"]
 MIDDLEWARE = [f"{SITE}.middleware.{TENANCY}"]
@@ -44,3 +46,7 @@ elif TENANCY == "tenants":
     DATABASES["default"]["ENGINE"] = "django_tenants.postgresql_backend"
     DATABASE_ROUTERS = ["django_tenants.routers.TenantSyncRouter"]
     MIDDLEWARE = ["django_tenants.middleware.main.TenantMainMiddleware"]
+MIDDLEWARE += [
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+]

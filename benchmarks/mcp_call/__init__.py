@@ -1,0 +1,1 @@
+"""The CPU of one MCP call, against the least that it could cost."""
