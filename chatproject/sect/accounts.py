@@ -4,7 +4,10 @@ from django.contrib.auth.models import Permission, User
 
 # Each is the cultivator with that id: the sect master first, then an outer disciple.
 ACCOUNTS = {
-    "U001": ("玄清子·宗主", ["view_secret_peak", "change_cultivator", "share_savedquestion"]),
+    "U001": (
+        "玄清子·宗主",
+        ["view_secret_peak", "change_cultivator", "add_ledgerentry", "share_savedquestion"],
+    ),
     "U002": ("林小满·外门弟子", []),
 }
 

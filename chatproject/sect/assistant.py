@@ -6,6 +6,10 @@ from typing import Annotated, Any
 
 from django.db.models import Q
 from django.http import HttpRequest
+from django.templatetags.static import static
+from django.utils.functional import lazy
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -38,6 +42,8 @@ ledger = ModelTool(
     LedgerEntry,
     search=[],
     fields=["date", "cultivator", "kind", "purpose", "amount"],
+    editable=["date", "cultivator", "kind", "purpose", "amount"],
+    can_add=True,
     queryset=lambda user: LedgerEntry.objects.filter(cultivator__peak__in=Peak.visible_to(user)),
     view_permission=False,
 )
@@ -111,6 +117,14 @@ class Steward(Assistant):
         return self.tools
 
 
+def _notice() -> SafeString:
+    text = _(
+        "A small rule-based model is answering, from the database. Set CHAT_MODEL for a real one."
+    )
+    sample = static("sect/rewards.csv"), _("A sample file to attach")
+    return format_html('{} <a href="{}" download>{}</a>', text, *sample)
+
+
 assistant = Steward(
     name=gettext_lazy("Qingyun Sect"),
     instructions=(
@@ -129,7 +143,5 @@ assistant = Steward(
         gettext_lazy("Research Sword Peak"),
     ],
     model=rule_model,
-    notice=gettext_lazy(
-        "A small rule-based model is answering, from the database. Set CHAT_MODEL for a real one."
-    ),
+    notice=lazy(_notice, SafeString)(),
 )

@@ -27,6 +27,7 @@ class Memory:
         self.results: dict[str, ToolReturnPart] = {}
         self.last_cultivator: str | None = None
         self.page: Page | None = None
+        self.note = ""
         self.names: dict[str, str] = {}  # by "id:U022"
         self._clicks: dict[str, str] = {}
         for message in messages:
@@ -47,6 +48,7 @@ class Memory:
 
     def _note_prompt(self, prompt: str) -> None:
         if notes := NOTE.findall(prompt):  # a click has none
+            self.note = notes[-1]
             before, self.page = self.page, Page.read(notes[-1])
             if self.page and self.page not in (before, Page()) and not is_many(self.page.rows):
                 self.last_cultivator = self.page.rows if self.page.table == "cultivator" else None

@@ -13,6 +13,7 @@ from pydantic_ai.models.function import AgentInfo, DeltaThinkingPart, DeltaToolC
 from pydantic_ai.profiles import ModelProfile
 
 from agent.runtime.planner import PLANNING
+from chatproject.sect.rules import files
 from chatproject.sect.rules.answers import answer, plain
 from chatproject.sect.rules.decisions import CALLS, CannotDecide, abilities, decide
 from chatproject.sect.rules.intents import Intent, understand
@@ -70,8 +71,13 @@ def _respond(memory: Memory, info: AgentInfo) -> Response:
     told = [_report(memory)] if waiting else []
     if waiting and not memory.offered() and intents == [Intent("agree")]:
         told.append(_("Words approve nothing. Please use the buttons below."))
+    tools = {tool.name: tool.description or "" for tool in info.function_tools}
+    # The sect master's `change` only adds to the ledger.
+    only_adds = "INSERT (" in tools.get("change", "") and "UPDATE (" not in tools["change"]
     try:
-        calls = decide(intents, memory, {tool.name for tool in info.function_tools})
+        about_file = files.call_for(memory, set(tools))
+        others = set(tools) - {"change"} if only_adds else set(tools)
+        calls = [about_file] if about_file else decide(intents, memory, others)
     except CannotDecide as reply:
         text = "\n\n".join([*told, str(reply)])
         return Response(_("No rule leads to a tool that I can call here."), text)
@@ -88,6 +94,8 @@ def _plan(intents: list[Intent]) -> Response:
 
 
 def _report(memory: Memory) -> str:
+    if text := files.report(memory):
+        return text
     # The question may lie behind a reply such as "第二个".
     finds = ([i for i in understand(text) if i.kind == "find"] for text in reversed(memory.said))
     attributes = {intent.slots.get("attribute") for intent in next(filter(None, finds), [])}
