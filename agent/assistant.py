@@ -1,16 +1,13 @@
 """What a developer declares: an assistant, its tools and its sub-agents."""
 
-import hashlib
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING, Any, get_args
 
-from django.core.exceptions import DisallowedHost, ImproperlyConfigured
-from django.db import connection
+from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpRequest
-from django.http.request import split_domain_port
 from pydantic_ai import AbstractToolset
 from pydantic_ai.models import Model
 
@@ -20,7 +17,7 @@ from agent.tables.catalog import Catalog
 from agent.tables.source import TableSource, secrets_of
 from agent.tables.table import Table
 from agent.tables.tables import Entry, Tables
-from agent.tenancy import connection_state_app, scope_digest
+from agent.tenancy import connection_state_app, scope_digest, stated_tenant, tenant_key
 from agent.threads import ThreadContext, UsersToolThreads, entered
 from agent.tools.function import Tool
 from agent.tools.permissions import Permission, is_allowed
@@ -113,18 +110,8 @@ class Assistant(BaseAgent):
         return is_allowed(request.user, self.permission)
 
     def get_tenant(self, request: HttpRequest) -> object:
-        """What tells this request's tenant from others, beyond what managers and routers show.
-
-        A question is answered only under the tenant that asked it, and the model is not reminded
-        of another tenant's turns.
-        """
-        try:
-            host = split_domain_port(request.get_host())[0]
-        except (DisallowedHost, KeyError):  # a request made for a test
-            host = ""
-        tenant = getattr(request, "tenant", None)
-        key = getattr(tenant, "pk", tenant if isinstance(tenant, str | int) else None)
-        return host, key, getattr(connection, "schema_name", None)
+        """The request's tenant, or None outside any. Nothing else says whose a conversation is."""
+        return stated_tenant(request)
 
     def get_thread_context(self, request: HttpRequest) -> ThreadContext | None:
         """What to enter on each thread that works for this request. Raises ImproperlyConfigured."""
@@ -148,16 +135,14 @@ class Assistant(BaseAgent):
             listed = {agent: _listed(entries, items[agent]) for agent in agents}
             kept = _kept(entries, listed.values())
             catalog = Catalog(kept, guarded, secrets_of(sources))
-            scope = scope_digest()
-            tenant = hashlib.sha256(f"{self.get_tenant(request)} {scope}".encode()).hexdigest()
             toolkit = {agent: _toolkit(agent, items[agent], request) for agent in agents}
             return Access(
                 request=request,
                 user_line=user_line(request.user),
                 toolkit=toolkit[self].with_tables(catalog, listed[self], read_only=False),
                 catalog=catalog,
-                tenant=tenant[:16],
-                scope=scope,
+                tenant=tenant_key(self.get_tenant(request)),
+                scope=scope_digest(),
                 threads=UsersToolThreads(request.user.pk),
                 plan=self.plan,
                 delegates=[_delegate(s, toolkit[s], listed[s]) for s in self.sub_agents],

@@ -1,10 +1,12 @@
 """Every use of the ORM's private names, so that an upgrade of Django has one place to look."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from django.core.exceptions import EmptyResultSet
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.db.models.expressions import Col
+from django.db.models.lookups import Exact
 from django.db.models.sql import Query
 from django.db.models.sql.compiler import SQLCompiler
 from django.db.models.sql.constants import LOUTER
@@ -23,6 +25,58 @@ class Joinable(Protocol):
     parent: Any
     step: Any
     limit: Any
+
+
+def annotations(rows: "QuerySet[Any]") -> Mapping[str, Any]:
+    """A queryset's annotations, by their names."""
+    return rows.query.annotations
+
+
+def has_condition(rows: "QuerySet[Any]") -> bool:
+    """Whether a queryset has a WHERE clause."""
+    return bool(rows.query.where)
+
+
+def has_joins(rows: "QuerySet[Any]") -> bool:
+    """Whether a queryset reads more than one table."""
+    return rows.query.count_active_tables() > 1
+
+
+def has_same_condition(rows: "QuerySet[Any]", other: "QuerySet[Any]") -> bool:
+    """Whether two querysets have equal WHERE clauses."""
+    return rows.query.where == other.query.where
+
+
+def condition_sql(rows: "QuerySet[Any]") -> tuple[str, Any]:
+    """The SQL and the parameters of its WHERE clause. Raises EmptyResultSet or FullResultSet."""
+    return rows.query.get_compiler(rows.db).compile(rows.query.where)
+
+
+def required_values(rows: "QuerySet[Any]") -> list[tuple[Any, Any]]:
+    """Each field that a queryset's filters compare for equality, with that value."""
+    tests = (test for test in rows.query.where.children if isinstance(test, Exact))
+    return [(test.lhs.target, test.rhs) for test in tests if isinstance(test.lhs, Col)]
+
+
+def ordering(rows: "QuerySet[Any]") -> Sequence[Any]:
+    """What a queryset is sorted by, be it by its model's default."""
+    query = rows.query
+    return query.order_by or (query.default_ordering and rows.model._meta.ordering) or ()
+
+
+def named_database(rows: "QuerySet[Any]") -> str | None:
+    """The database that `using()` has named, if it has."""
+    return rows._db  # type: ignore[attr-defined,no-any-return]
+
+
+def loaded_relations(row: Model) -> dict[str, Any]:
+    """The row's own cache of the rows that it points to."""
+    return row._state.fields_cache
+
+
+def field_expressions(row: Any) -> Any:
+    """The row's values, as `Q.check()` takes them."""
+    return row._get_field_expression_map(meta=row._meta)
 
 
 def start_joins(root: Joinable, rows: "QuerySet[Any]", database: str) -> "QuerySet[Any]":

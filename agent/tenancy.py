@@ -1,25 +1,35 @@
-"""Tells one tenant from another, and notices when a thread has lost the request's tenant."""
+"""The key of a request's tenant, and whether a thread has lost that tenant."""
 
 import hashlib
 import re
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from contextvars import ContextVar
 from datetime import timedelta
 from decimal import Decimal
 from functools import cache
 from typing import Any, NoReturn, TypeVar
+from uuid import UUID
 
 from django.apps import apps
 from django.conf import settings
+from django.contrib.auth import get_user_model
 from django.core.exceptions import FullResultSet
 from django.db import connections, router
 from django.db.models import Manager, Model
+from django.http import HttpRequest
 from django.utils import translation
+
+from agent.orm_internals import condition_sql, named_database, required_values
 
 # These keep the tenant on the database connection, where no queryset shows it.
 CONNECTION_STATE_APPS = ("django_tenants", "tenant_schemas", "django_pgschemas", "django_rls")
+# What the packages with a schema for each tenant call the one that belongs to none.
+PUBLIC_SCHEMA = "public"
+TENANT_FIELDS = ("tenant", "tenant_id")
+KEY_LENGTH = 100
 
 YEAR_SECONDS = 366 * 24 * 3600
 DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.+-]+)?|\d\d:\d\d[\d:.+-]*")
@@ -30,6 +40,57 @@ scope_is_lost = ContextVar("scope_is_lost", default=False)
 
 class _WouldQuery(BaseException):
     """Not an Exception, so that the project's own handlers let it pass."""
+
+
+def tenant_key(tenant: object) -> str:
+    """What is stored for a result of `get_tenant`. It must stay the same in every release."""
+    key = _key(tenant) or str(tenant or "")
+    return key if len(key) <= KEY_LENGTH else hashlib.sha256(key.encode()).hexdigest()
+
+
+def stated_tenant(request: HttpRequest) -> str | None:
+    """The tenant that the site names as such. Never a host name, or a filter of another name."""
+    return next(filter(None, map(_key, _stated(request))), None)
+
+
+def _stated(request: HttpRequest) -> Iterator[object]:
+    tenant = getattr(request, "tenant", None)
+    if getattr(tenant, "schema_name", None) != PUBLIC_SCHEMA:
+        yield tenant
+    if (schema := getattr(connections["default"], "schema_name", None)) != PUBLIC_SCHEMA:
+        yield schema
+    # Neither package need be among the installed apps.
+    if multitenant := sys.modules.get("django_multitenant.utils"):
+        yield multitenant.get_current_tenant()
+    if (scopes := sys.modules.get("django_scopes")) and scopes.get_scope().get("_enabled", True):
+        yield [v for name, v in scopes.get_scope().items() if name not in ("_enabled", "user")]
+    for model in _models_with_own_managers():
+        fields = (f for f in model._meta.fields if f.name in TENANT_FIELDS)
+        if any(field.related_model is not get_user_model() for field in fields):
+            yield _filtered_tenant(model)
+
+
+def _filtered_tenant(model: type[Model]) -> object:
+    try:
+        required = required_values(model._default_manager.get_queryset())
+    except Exception:  # it refuses to work without a tenant
+        return None
+    for field, value in required:
+        if field.name in TENANT_FIELDS or (
+            field.unique and field.model._meta.model_name == "tenant"
+        ):
+            return value
+    return None
+
+
+def _key(tenant: Any) -> str:
+    if isinstance(tenant, list | tuple | set | frozenset):
+        keys = filter(None, map(_key, tenant))
+        return ",".join(keys if isinstance(tenant, tuple) else sorted(keys))
+    if isinstance(tenant, get_user_model()):
+        return ""
+    key = getattr(tenant, "pk", getattr(tenant, "id", tenant))
+    return str(key) if isinstance(key, str | int | UUID) else ""
 
 
 def guarded(function: Callable[[], T], fallback: T) -> T:
@@ -82,8 +143,8 @@ def _filter(manager: Manager[Model]) -> tuple[str | None, str]:
     database = None
     try:
         rows = manager.get_queryset()
-        database = rows._db  # type: ignore[attr-defined]
-        sql, values = rows.query.get_compiler(rows.db).compile(rows.query.where)
+        database = named_database(rows)
+        sql, values = condition_sql(rows)
     except FullResultSet:
         return database, ""
     except Exception as error:  # it has no rows, or refuses to work without a tenant

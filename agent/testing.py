@@ -147,6 +147,7 @@ class Chat:
         self._options: dict[str, Any] = {"topic_id": topic_id, "limits": limits or Limits()}
         self._past: list[PastTurn] = []
         self._pause: Pause | None = None
+        self._tenant = ""
         self._files: list[AttachedFile] = []
 
     def send(
@@ -203,8 +204,9 @@ class Chat:
         given = TurnInput(
             id="test", past=list(self._past), pause=self._pause, **fields, **self._options
         )
-        if given.selected_id and self._past[-1].memory.tenant != access.tenant:
-            raise PermissionDenied("This question was asked under another tenant.")
+        if self._past and self._tenant != access.tenant:
+            raise PermissionDenied("This conversation belongs to another tenant.")
+        self._tenant = access.tenant
         provider = self.model if isinstance(self.model, Provider) else Provider(self.model)
 
         def record_write(write: Write) -> None:

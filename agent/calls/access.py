@@ -53,7 +53,7 @@ class Access:
     user_line: str
     toolkit: Toolkit
     catalog: Catalog
-    tenant: str
+    tenant: str  # the key of what `get_tenant` gave
     scope: str
     threads: Executor
     plan: bool = False

@@ -44,7 +44,7 @@ class History:
         self._budget = budget
         # Follows the note, in this turn alone: later ones get advice on their own messages.
         self.advice = ""
-        self.past = _still_sendable(past, memory.tenant)
+        self.past = _still_sendable(past)
         texts = [*(turn.text for turn in self.past), text]
         self._entries = list(map(_entry, self.past, texts[1:]))
         # A click continues calls that were made before it, so it needs their turns.
@@ -94,12 +94,10 @@ class History:
         return self._needed if spare else None
 
 
-def _still_sendable(past: Sequence[PastTurn], tenant: str) -> list[PastTurn]:
-    own = [turn for turn in past if turn.memory.tenant in ("", tenant)]
-    starts = (
-        at - turn.memory.reach for at, turn in enumerate(own) if turn.memory.reach is not None
-    )
-    return own[max([0, *starts]) :]
+def _still_sendable(past: Sequence[PastTurn]) -> list[PastTurn]:
+    reaches = (turn.memory.reach for turn in past)
+    starts = (at - reach for at, reach in enumerate(reaches) if reach is not None)
+    return list(past[max([0, *starts]) :])
 
 
 def _entry(turn: PastTurn, next_text: str) -> _Entry:

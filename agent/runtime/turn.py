@@ -51,14 +51,12 @@ class Run:
         record_write: Callable[[Write], None],
     ) -> None:
         self.usage = Usage()
-        self.memory = Memory([], tenant=access.tenant)
+        self.memory = Memory([])
         self._access, self._provider, self._given, self._report = access, provider, given, emit
         self._history = History(
             given.past, given.text, given.selected_id, self.memory, given.limits.history_length
         )
-        # Cards that were shown under another tenant are not mentioned.
-        is_ours = bool(given.past) and given.past[-1].memory.tenant in ("", access.tenant)
-        self._superseded = given.pause if is_ours and not given.selected_id else None
+        self._superseded = None if given.selected_id else given.pause
         if self._superseded:
             self.memory.close_waiting_calls(self._superseded)
         self._typed_choice = TypedChoice(self._superseded)

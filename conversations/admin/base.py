@@ -12,7 +12,7 @@ from django.utils.functional import SimpleLazyObject
 from django.utils.text import capfirst
 
 from conversations.models import Conversation
-from conversations.tenants import is_under, tenant_of, under
+from conversations.tenants import has_tenants, tenant_of, wholly_under
 
 if TYPE_CHECKING:
     from conversations.admin import views as views
@@ -42,17 +42,14 @@ class ChatAdmin(ModelAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         """What was said under the tenant of the reviewer's request."""
         rows = super().get_queryset(request)
-        if self.has_all_tenants_permission(request):
+        if self.has_all_tenants_permission(request) or not has_tenants(request):
             return rows
-        # Without tenants the condition would hide nothing, and only slow down the large lists.
-        if not tenant_of(request) and not Conversation.objects.filter(tenant__gt="").exists():
-            return rows
-        return rows.filter(under(tenant_of(request), self.conversation_path))
+        return rows.filter(wholly_under(tenant_of(request), self.conversation_path))
 
     def is_in_reach(self, request: HttpRequest, conversation: Conversation) -> bool:
         """Whether the conversation is of a tenant whose conversations this reviewer reads."""
-        is_own = is_under(tenant_of(request), conversation)
-        return is_own or self.has_all_tenants_permission(request)
+        is_own = conversation.tenant == tenant_of(request) and not conversation.predates_tenants
+        return is_own or self.has_all_tenants_permission(request) or not has_tenants(request)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         """Only chatting adds rows."""

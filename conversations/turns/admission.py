@@ -36,7 +36,7 @@ from conversations.models import (
 )
 from conversations.panel.focus import Focus
 from conversations.teaching.lessons import Lessons, lessons_of
-from conversations.tenants import is_under, tenant_of
+from conversations.tenants import is_under
 from conversations.turns import questions, refusals
 from conversations.turns.refusals import Refusal
 from conversations.turns.storage import FINISHED, end_abandoned, is_unanswered
@@ -82,7 +82,7 @@ class Ask:
     @property
     def tenant(self) -> str:
         """The key of the request's tenant."""
-        return tenant_of(self.access.request)
+        return self.access.tenant
 
     @property
     def digest(self) -> str:
@@ -160,9 +160,8 @@ def _claim(ask: Ask, model: str) -> Admitted:
             raise refusals.not_found()
         offer = questions.find_offer(ask.access, conversation, ask.selected_id, ask.confirmation_id)
         conversation = offer.question.conversation
-    if conversation and not is_under(ask.tenant, conversation):
-        message = _("This conversation belongs to another organisation. Please start a new one.")
-        raise Refusal("OTHER_TENANT", message)
+    if conversation:
+        questions.check_tenant(ask.access, conversation)
     if ask.declined_id:
         questions.check_is_open(conversation, ask.declined_id)
     check_user_limits(ask.user)
@@ -203,7 +202,8 @@ def _continue(ask: Ask, conversation: Conversation, offer: Offer | None, model: 
         updated_at=timezone.now(),
         archived=False,
         topic_id=conversation.topic_id,
-        tenant=ask.tenant,  # one from the first release has none yet
+        tenant=ask.tenant,
+        predates_tenants=conversation.predates_tenants or conversation.tenant is None,
         **BACK_IN_QUEUE,
     )
     if offer and not questions.close(offer.question, Question.State.ANSWERED, offer.candidate_id):
@@ -265,7 +265,6 @@ def _take_back(ask: Ask, turns: list[Turn]) -> tuple[str, str | None, UUID | Non
     if selected_id := old.prompt.metadata.get("selectedId"):
         if ask.message:
             raise refusals.invalid("message", _("A click on a card cannot be edited."))
-        questions.check_tenant(ask.access, turns[1].memory)
         if Pause.model_validate(turns[1].answer.question.paused).cards.expires_at:
             raise questions.closed(Question.State.ANSWERED)  # only a click approves
     for question in Question.objects.filter(message=old.answer_id):
@@ -311,7 +310,6 @@ def _store(
         renewed_at=Now(),
         idempotency_key=ask.idempotency_key,
         request_digest=ask.digest,
-        memory={"tenant": ask.access.tenant},
     )
     ids = {"turnId": str(turn.id)}
     choice = {"selectedId": selected_id} if selected_id else {}

@@ -49,6 +49,8 @@ class LiveTurn:
         self._draft = Draft(Metadata.from_json(self.turn.answer.metadata))
         self._selected_id: str | None = self.turn.prompt.metadata.get("selectedId")
         self.context = copy_context()
+        # Turns for which this is equal have their rows in the same tables.
+        self.storage = ask.access.tenant, ask.access.scope
         self._run: Run | None = None
         self._write: Write | None = None
         self._saved = (0, 0, 0)

@@ -15,6 +15,7 @@ from agent.events import DataTable
 from agent.questions import Pause
 from agent.tenancy import connection_state_app
 from conversations.models import Conversation, Offer, Question, Turn, XiuxianChatMessage
+from conversations.tenants import is_under
 from conversations.turns.refusals import Refusal
 
 State = Question.State
@@ -39,10 +40,10 @@ def open_question(turn: Turn, pause: Pause, first_message_id: int) -> str:
     return question.state
 
 
-def check_tenant(access: Access, memory: dict[str, Any]) -> None:
-    """Refuse to continue a turn, given by its stored memory, under another tenant."""
-    if memory.get("tenant", access.tenant) != access.tenant:
-        message = _("This was asked on another site or for another organisation. Please ask again.")
+def check_tenant(access: Access, conversation: Conversation) -> None:
+    """Refuse to continue another tenant's conversation."""
+    if not is_under(access.tenant, conversation):
+        message = _("This conversation belongs to another organisation. Please start a new one.")
         raise Refusal("OTHER_TENANT", message)
 
 
@@ -64,9 +65,7 @@ def find_offer(
     offer = offers.select_related("question__conversation").order_by("-pk").first()
     if offer is None:
         raise Refusal("INVALID_SELECTION", _("That option was not offered."))
-    check_tenant(
-        access, Turn.objects.values_list("memory", flat=True).get(answer=offer.question.message_id)
-    )
+    check_tenant(access, offer.question.conversation)
     state = offer.question.state
     if state == State.OPEN and (lapsed := _lapsed(offer.question)):
         state = lapsed if close(offer.question, lapsed) else State.ANSWERED

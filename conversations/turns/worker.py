@@ -132,10 +132,10 @@ class Worker:
 
     async def _checkpoint(self) -> None:
         """Save all turns in one go; but where the chat's tables may differ by tenant, by tenant."""
-        groups: dict[str, list[LiveTurn]] = defaultdict(list)
+        groups: dict[object, list[LiveTurn]] = defaultdict(list)
         for live in self.turns.values():
             is_routed = bool(router.routers) or live.context.run(thread_context.get) is not None
-            groups[live.turn.memory["tenant"] if is_routed else ""].append(live)
+            groups[live.storage if is_routed else None].append(live)
         await asyncio.gather(*(detach(self._save(t), t[0].context) for t in groups.values()))
 
     async def _save(self, turns: list[LiveTurn]) -> None:

@@ -125,8 +125,3 @@ def test_a_current_result_that_does_not_fit_is_cut_and_says_so():
 def test_a_click_keeps_the_turn_whose_call_it_continues():
     asked = PastTurn("x" * 1000, Memory([ModelResponse([ToolCallPart("look", {}, "c")])]))
     assert prompts(parts([answered("first"), asked], budget=10, selected_id="1"))[0] == "x" * 1000
-
-
-def test_another_tenants_turns_are_left_out():
-    past = [answered("theirs", tenant="a"), answered("ours", tenant="b")]
-    assert prompts(parts(past, memory=Memory([], tenant="b"))) == ["ours", "now"]

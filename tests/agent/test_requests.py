@@ -228,7 +228,8 @@ def by_database(manager):
     return models.Manager.get_queryset(manager).using(tenants.current() or "default")
 
 
-def test_a_tenant_that_is_a_database_is_told_from_another(chat, monkeypatch):
+def test_a_tenant_that_is_a_database_is_told_from_another_by_get_tenant(chat, monkeypatch):
+    monkeypatch.setattr(Assistant, "get_tenant", lambda self, request: tenants.current())
     monkeypatch.setattr(tenants.TenantManager, "get_queryset", by_database)
     conversation = chat([close], call("close", ticket="ours"))
     with tenants.in_variable("default"):

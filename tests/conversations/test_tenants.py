@@ -3,8 +3,10 @@
 import pytest
 
 from conversations.models import Conversation
+from tests.conversations.admin.rows import listed, logged_in, staff
 from tests.support.provider import calls
 from tests.support.requests import said
+from tests.support.scripts import FIND_NAMESAKES
 from tests.testapp.models import Ticket
 
 A, B = ({"Variable-Tenant": tenant} for tenant in "ab")
@@ -53,16 +55,30 @@ def test_an_idempotency_key_does_not_replay_another_tenants_answer(api):
     assert api.send("hi", headers=B | key).refusal == (409, "IDEMPOTENCY_CONFLICT")
 
 
-def test_a_conversation_of_the_first_release_goes_to_the_tenant_that_continues_it(api):
+def test_a_conversation_of_the_first_release_is_continued_under_one_tenant(api, provider):
     first = api.send("hi")
     Conversation.objects.update(tenant=None)
     api.reply(first, "about b", headers=B)
-    assert Conversation.objects.get().tenant == "b"
+    assert said(provider.requests[-1]) == ["hi", "ok", "about b"]
+    assert api.reply(first, "about a", headers=A).refusal == (409, "OTHER_TENANT")
 
 
-def test_the_model_is_not_reminded_of_turns_on_another_host(api, provider):
-    api.reply(api.send("about a"), "about b", headers={"Host": "localhost"})
-    assert said(provider.requests[-1]) == ["about b"]
+def test_continuing_it_shows_its_past_to_none_of_that_tenants_reviewers(api, settings):
+    settings.MIDDLEWARE = [*settings.MIDDLEWARE, "tests.testapp.tenants.middleware"]
+    first = api.send("about a")
+    Conversation.objects.update(tenant=None)
+    for text in ("about b", "more"):
+        api.reply(first, text, headers=B)
+    api.send("new", headers=B)
+    reviewer = logged_in(staff("view_conversation"))
+    reviewer.defaults["HTTP_VARIABLE_TENANT"] = "b"
+    assert [row.title for row in listed(reviewer)] == ["new"]
+
+
+def test_a_conversation_and_its_question_go_on_under_another_host_name(api, provider):
+    provider.script(FIND_NAMESAKES)
+    api.reply(api.send("查询张三"), selectedId="U022", headers={"Host": "localhost"})
+    assert said(provider.requests[-1])[0] == "查询张三"
 
 
 @pytest.mark.parametrize("kept_in", ["Variable-Tenant", "Thread-Tenant"])

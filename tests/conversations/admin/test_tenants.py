@@ -52,16 +52,18 @@ def reviewer(rows):
 
 
 @pytest.mark.parametrize("parameters", [{}, {"q": "word"}])
-def test_the_list_has_the_tenants_own_and_the_first_releases(reviewer, rows, parameters):
-    assert set(listed(reviewer, **parameters)) == {rows.ours, rows.old}
+def test_the_list_has_only_the_tenants_own(reviewer, rows, parameters):
+    assert set(listed(reviewer, **parameters)) == {rows.ours}
 
 
 def test_so_has_the_list_of_messages(reviewer, rows):
-    assert {row.conversation for row in listed(reviewer, MESSAGES)} == {rows.ours, rows.old}
+    assert {row.conversation for row in listed(reviewer, MESSAGES)} == {rows.ours}
 
 
-def test_no_page_of_another_tenants_conversation_opens(reviewer, rows):
-    base, message = f"{LIST}{rows.theirs.pk}", rows.theirs.messages.first()
+@pytest.mark.parametrize("whose", ["theirs", "old"])
+def test_no_page_of_another_tenants_conversation_opens(reviewer, rows, whose):
+    row = getattr(rows, whose)
+    base, message = f"{LIST}{row.pk}", row.messages.first()
     pages = [f"{base}/{page}/" for page in ("change", "latest", "history", "delete")]
     for page in [*pages, f"{MESSAGES}{message.pk}/change/"]:
         assert reviewer.get(page).status_code in (302, 404), page
@@ -73,7 +75,7 @@ def test_no_filter_names_another_tenants_model_topic_or_owner(reviewer, rows):
 
 
 def test_the_overview_counts_only_what_the_list_has(reviewer):
-    assert reviewer.get(f"{LIST}overview/").context["panels"][0]["figure"] == "2"
+    assert reviewer.get(f"{LIST}overview/").context["panels"][0]["figure"] == "1"
 
 
 def test_an_export_leaves_out_another_tenants_conversation(reviewer, rows):
@@ -87,7 +89,7 @@ def test_deleting_a_user_does_not_show_what_they_said_under_another_tenant(revie
 
 
 def test_outside_any_tenant_a_reviewer_sees_what_was_said_outside(rows):
-    assert set(listed(logged_in(staff(*REVIEWING)))) == {rows.outside, rows.old}
+    assert set(listed(logged_in(staff(*REVIEWING)))) == {rows.outside}
 
 
 def test_outside_any_tenant_a_superuser_sees_all(boss):
@@ -146,9 +148,19 @@ def test_a_scope_of_the_user_is_no_tenant(rf):
 
 
 def test_the_projects_own_get_tenant_decides(rf, monkeypatch):
-    class ShopAssistant(Assistant):
-        def get_tenant(self, request):
-            return request.GET.get("shop")
-
     monkeypatch.setattr(conf, "assistant", ShopAssistant)
     assert [tenant_of(rf.get(path)) for path in ("/?shop=red", "/")] == ["red", ""]
+
+
+class ShopAssistant(Assistant):
+    def get_tenant(self, request):
+        return request.GET.get("shop")
+
+
+@pytest.mark.parametrize(("assistant", "count"), [(Assistant, 1), (ShopAssistant, 0)])
+def test_the_first_releases_rows_are_reviewed_only_on_a_site_without_tenants(
+    monkeypatch, assistant, count
+):
+    Conversation.objects.exclude(tenant=None).delete()
+    monkeypatch.setattr(conf, "assistant", assistant)
+    assert len(listed(logged_in(staff(*REVIEWING)))) == count
