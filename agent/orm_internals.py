@@ -27,7 +27,7 @@ class Joinable(Protocol):
     limit: Any
 
 
-def annotations(rows: "QuerySet[Any]") -> Mapping[str, Any]:
+def annotations_of(rows: "QuerySet[Any]") -> Mapping[str, Any]:
     """A queryset's annotations, by their names."""
     return rows.query.annotations
 
@@ -58,10 +58,22 @@ def required_values(rows: "QuerySet[Any]") -> list[tuple[Any, Any]]:
     return [(test.lhs.target, test.rhs) for test in tests if isinstance(test.lhs, Col)]
 
 
-def ordering(rows: "QuerySet[Any]") -> Sequence[Any]:
+def ordering_of(rows: "QuerySet[Any]") -> Sequence[Any]:
     """What a queryset is sorted by, be it by its model's default."""
     query = rows.query
     return query.order_by or (query.default_ordering and rows.model._meta.ordering) or ()
+
+
+def query_sql(rows: "QuerySet[Any]") -> tuple[str, Any]:
+    """A queryset's SQL and parameters. Raises EmptyResultSet."""
+    return rows.query.sql_with_params()
+
+
+def standalone_value(expression: Any, database: str) -> Any:
+    """What a database makes of an expression that reads no model."""
+    query = Query(None)
+    query.add_annotation(expression, "value")
+    return next(iter(query.get_compiler(database).results_iter()))[0]
 
 
 def named_database(rows: "QuerySet[Any]") -> str | None:

@@ -9,6 +9,7 @@ from django.core.exceptions import FieldDoesNotExist
 from django.http import HttpRequest
 
 from agent.model_tools.tool import ModelTool
+from agent.orm_internals import annotations_of
 from agent.tables.columns import Column
 
 
@@ -41,6 +42,6 @@ def _may_be_annotation(source: ModelTool[Any], name: str) -> bool:
     request.user = get_user_model()()
     request.user.is_superuser = True
     try:
-        return name in source.get_queryset(request).query.annotations
+        return name in annotations_of(source.get_queryset(request))
     except Exception:
         return "__" not in name

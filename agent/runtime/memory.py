@@ -24,7 +24,6 @@ class Memory:
     text_length: int = 0
     # What the model was told behind the user's words, such as the time.
     note: str = ""
-    tenant: str = ""
     # The rows whose ids the model was given, each as `row_key` writes it.
     rows: list[str] = field(default_factory=list)
     # Set if the provider refused this turn, which must then never be sent again.
@@ -64,7 +63,7 @@ class Memory:
             self.add_result(pause.cards.tool, call_id, note)
 
 
-_PLAIN_FIELDS = ("note", "tenant", "rows", "refused", "reach")
+_PLAIN_FIELDS = ("note", "rows", "refused", "reach")
 
 
 def _what_was_offered(cards: Cards) -> str:

@@ -10,6 +10,7 @@ from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Model, Q, QuerySet
 
 from agent import tenancy
+from agent.orm_internals import has_condition, has_joins
 from agent.tables.local import LocalTable
 from agent.tables.secrets import Secrets
 from agent.tables.table import Table
@@ -134,4 +135,4 @@ class Catalog:
 
 def is_filtered(rows: "QuerySet[Any]") -> bool:
     """Whether a queryset may leave out some rows of its model."""
-    return bool(rows.query.where) or rows.query.count_active_tables() > 1
+    return has_condition(rows) or has_joins(rows)

@@ -7,6 +7,8 @@ from django.db.models import Model
 from django.http import HttpRequest
 from django.urls import NoReverseMatch, reverse
 
+from agent.orm_internals import has_condition
+
 
 def admin_url(request: HttpRequest, row: Model) -> str | None:
     """The row's page in the first admin site where this user may open it."""
@@ -20,7 +22,7 @@ def admin_url(request: HttpRequest, row: Model) -> str | None:
         if not model_admin.has_view_or_change_permission(request, row):
             continue
         listed = model_admin.get_queryset(request)
-        if listed.query.where and not listed.filter(pk=row.pk).exists():
+        if has_condition(listed) and not listed.filter(pk=row.pk).exists():
             continue
         name = f"{site.name}:{options.app_label}_{options.model_name}_change"
         try:

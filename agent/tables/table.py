@@ -9,7 +9,13 @@ from typing import Any
 from django.db import DEFAULT_DB_ALIAS, router
 from django.db.models import Model, QuerySet
 
-from agent.orm_internals import with_late_filters
+from agent.orm_internals import (
+    annotations_of,
+    has_joins,
+    named_database,
+    ordering_of,
+    with_late_filters,
+)
 from agent.tables.allowed_rows import only_allowed
 from agent.tables.columns import Column
 from agent.tables.computed import Computed
@@ -59,7 +65,7 @@ class Table:
         self.title_plural = self.title_plural or self.title or str(options.verbose_name_plural)
         self.title = self.title or str(options.verbose_name)
         if not self.write_database:
-            named = self.rows._db  # type: ignore[attr-defined]
+            named = named_database(self.rows)
             self.write_database = routed_database(self.model) or named or DEFAULT_DB_ALIAS
             self.fields = _with_companions(self.rows, self.fields)
             rows = with_late_filters(self.rows.using(self.rows.db))
@@ -78,7 +84,7 @@ class Table:
     @cached_property
     def columns(self) -> dict[str, Column]:
         """The listed fields that are not annotations, by their paths."""
-        annotations = self.rows.query.annotations
+        annotations = annotations_of(self.rows)
         return {
             path: read_column(self.model, path) for path in self.fields if path not in annotations
         }
@@ -86,7 +92,7 @@ class Table:
     @cached_property
     def related_models(self) -> set[type[Model]]:
         """The models that its fields lead to."""
-        searched = (path for path in self.search if path not in self.rows.query.annotations)
+        searched = (path for path in self.search if path not in annotations_of(self.rows))
         columns = (*self.columns.values(), *(read_column(self.model, path) for path in searched))
         return {model for column in columns for model in column.relations.values()}
 
@@ -112,7 +118,7 @@ def _with_companions(rows: "QuerySet[Any]", paths: Sequence[str]) -> list[str]:
     found = []
     for path in paths:
         found.append(path)
-        if path not in rows.query.annotations:
+        if path not in annotations_of(rows):
             field = read_column(model, path).field
             if unit := unit_field(field):
                 found.append(path.removesuffix(field.name) + unit.name)
@@ -123,13 +129,13 @@ def _with_companions(rows: "QuerySet[Any]", paths: Sequence[str]) -> list[str]:
 
 def _each_row_once(rows: "QuerySet[Any]", fields: Sequence[str]) -> "QuerySet[Any]":
     """A queryset that joins, as most row scoping does, can hold a row twice."""
-    if rows.query.count_active_tables() > 1:
+    if has_joins(rows):
         rows = rows.distinct()
-    query = rows.query
-    terms = query.order_by or (query.default_ordering and rows.model._meta.ordering) or ()
     # Any other order would tell of values that the user may not see.
     own = {field.name for field in rows.model._meta.fields if not field.is_relation}
-    listed = {"pk", rows.model._meta.pk.name, *(own | set(query.annotations)) & set(fields)}
-    kept = (term for term in terms if isinstance(term, str) and term.lstrip("-") in listed)
+    listed = {"pk", rows.model._meta.pk.name, *(own | set(annotations_of(rows))) & set(fields)}
+    kept = (
+        term for term in ordering_of(rows) if isinstance(term, str) and term.lstrip("-") in listed
+    )
     # The key breaks ties, or pages could repeat and skip rows.
     return rows.order_by(*kept, "pk")

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from django.db.models import Field, ForeignObjectRel, Model, QuerySet
 
-from agent.orm_internals import has_filters_of
+from agent.orm_internals import annotations_of, has_filters_of, has_same_condition
 from agent.tables.catalog import Catalog, is_filtered
 from agent.tables.computed import Computed
 from agent.tables.table import Table
@@ -82,7 +82,7 @@ class TableView:
     def is_narrowed(self) -> bool:
         """Whether it hides more from this user than the default manager hides from everyone."""
         usual = self.catalog.usual_rows(self.rows.model)
-        return is_filtered(self.rows) and self.rows.query.where != usual.query.where
+        return is_filtered(self.rows) and not has_same_condition(self.rows, usual)
 
     @cached_property
     def members(self) -> dict[str, Member]:
@@ -90,8 +90,8 @@ class TableView:
         members: dict[str, Member] = {}
         for path in (*(self.table.fields if self.table else ()), *self.beyond):
             name, _, rest = path.partition("__")
-            if self.table and path in self.rows.query.annotations:
-                output = self.rows.query.annotations[path].output_field
+            if self.table and path in annotations_of(self.rows):
+                output = annotations_of(self.rows)[path].output_field
                 members[path] = Member(path, output, path.replace("_", " "), True, annotation=True)
                 continue
             found = self.model._meta.get_field(name)

@@ -15,6 +15,7 @@ from django import forms
 from django.core.exceptions import EmptyResultSet
 from django.db.models import ForeignKey, Model
 
+from agent.orm_internals import has_condition, query_sql
 from agent.tables.editor import RowValues
 
 _batch: ContextVar["_Batch | None"] = ContextVar("batch", default=None)
@@ -64,7 +65,7 @@ class _Batch:
         """The related row, whose existence the model then need not check again."""
         with suppress(EmptyResultSet, TypeError):
             rows = chooser.queryset
-            sql = repr(rows.query.sql_with_params()) if rows.query.where else ""
+            sql = repr(query_sql(rows)) if has_condition(rows) else ""
             key = field.name, f"{rows.db} {sql}"
             if key not in self._choices:
                 self._choices[key] = self._read(field, rows)

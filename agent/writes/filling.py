@@ -12,6 +12,7 @@ from django.forms.models import model_to_dict
 from django.http import QueryDict
 from django.utils.html import strip_tags
 
+from agent.orm_internals import named_database
 from agent.tables.editor import Invalid
 from agent.tables.field_kinds import source_fields
 from agent.writes.batches import join_batch
@@ -48,7 +49,9 @@ def read_choices_where_written(form: "forms.ModelForm[Any]") -> None:
     for field in form.fields.values():
         if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
             rows: Any = field.queryset
-            database = rows._db or router.db_for_write(rows.model, instance=form.instance)
+            database = named_database(rows) or router.db_for_write(
+                rows.model, instance=form.instance
+            )
             if database != rows.db:
                 field.queryset = rows.using(database)
 

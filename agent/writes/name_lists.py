@@ -8,6 +8,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 
+from agent.orm_internals import annotations_of
 from agent.tables.field_kinds import kind_of
 from agent.tables.names.ids import stated_id
 from agent.tables.names.paths import with_relatives
@@ -54,7 +55,7 @@ def keys_by_id(rows: "QuerySet[Any]", ids: Collection[str]) -> dict[str, list[An
 def _in_fields(rows: Any, names: list[str], search: Sequence[str]) -> dict[str, list[Any]]:
     own = [f for f in rows.model._meta.concrete_fields if f.name in search and not f.is_relation]
     columns = [field.name for field in own if not (field.primary_key and kind_of(field) != "text")]
-    columns += [name for name in search if name in rows.query.annotations]
+    columns += [name for name in search if name in annotations_of(rows)]
     if not (names and columns):
         return {name: [] for name in names}
     if rows[MAX_FOLDED:].exists():

@@ -7,6 +7,7 @@ from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db.models import CheckConstraint, Model, Q, UniqueConstraint
 
+from agent.orm_internals import field_expressions
 from agent.tables.editor import Invalid
 
 VALIDATORS = ("validate_unique", "validate_constraints")
@@ -128,7 +129,7 @@ def _unique_value(form: Any, rule: Any) -> str | None:
     if any(v is None or (v == "" and row._state.adding) for v in values.values()):
         return None
     if rule.condition:
-        against = row._get_field_expression_map(meta=row._meta)
+        against = field_expressions(row)
         if not rule.condition.check(against, using=row._state.db or "default"):
             return None
     return repr(list(values.values()))

@@ -7,10 +7,10 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 from django import forms
-from django.db.models.sql import Query
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
+from agent.orm_internals import standalone_value
 from agent.tables.field_kinds import form_kind, source_fields, unit_field
 from agent.tables.query.compile.compiler import explained
 from agent.tables.query.compile.currencies import amounts_in, without_currency
@@ -249,10 +249,7 @@ class Values:
                 return [found[row.pk][0] for row in rows]
             if any(used.root is scope.frame.root for used in term.nodes):
                 refuse(node, "Write the value itself, and text in 'single quotes'.")
-            query = Query(None)
-            query.add_annotation(term.expression, "value")
-            (value,) = next(iter(query.get_compiler(scope.database).results_iter()))
-            return [stored_value(term, value)]
+            return [stored_value(term, standalone_value(term.expression, scope.database))]
 
 
 def _steps(name: str, node: Any) -> tuple[bool, list[tuple[bool, Any]]]:

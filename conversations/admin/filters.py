@@ -13,6 +13,7 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
+from agent.orm_internals import has_condition
 from conversations.admin import days
 from conversations.admin.facts import FAILURES
 from conversations.models import Problem, Question, Status, Turn, XiuxianChatMessage
@@ -125,7 +126,7 @@ class ModelFilter(EventFilter):
     def offered(self, request: HttpRequest, model_admin: Any) -> Choices:
         """Every model that answered in a conversation that this reviewer may read."""
         turns, readable = Turn.objects.all(), model_admin.get_queryset(request)
-        if readable.query.where:
+        if has_condition(readable):
             turns = turns.filter(conversation__in=readable)
         names = turns.values_list("model", flat=True).order_by("model").distinct()
         return [(name, name) for name in names if name]

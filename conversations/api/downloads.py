@@ -32,7 +32,6 @@ from conversations.rendering import spreadsheets
 from conversations.rendering.tables import column_kinds
 from conversations.rendering.values import read_value
 from conversations.tenants import under
-from conversations.turns import questions
 from conversations.turns.refusals import Refusal
 from conversations.turns.threads import on_request_thread, request_threads
 
@@ -70,7 +69,6 @@ class DownloadView(ChatAPIView):
         table = DataTable.model_validate(tables[index])
         if table.query:
             access = await self.access()
-            questions.check_tenant(access, message.turn.memory)
             attach(access, await request_threads.run(files_of, message.conversation_id))
             offer_earlier_rows(access)
             if stored := message.turn.prompt.metadata.get("focus"):

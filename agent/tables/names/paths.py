@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import F, Model, Q, QuerySet
 
+from agent.orm_internals import annotations_of
 from agent.tables.catalog import Catalog
 from agent.tables.field_kinds import field_expression
 from agent.tables.secrets import masked, masked_column
@@ -19,7 +20,7 @@ class Path:
         self.path = path
         self.relations: dict[str, type[Model]] = {}
         self._catalog, self._rows = catalog, table.rows
-        if annotation := table.rows.query.annotations.get(path):
+        if annotation := annotations_of(table.rows).get(path):
             self.steps: list[Any] = [annotation.output_field]
             return
         self.steps, names, model = [], path.split("__"), table.model
@@ -43,13 +44,13 @@ class Path:
         """What to select for its values."""
         if self.field.is_relation:
             return f"{self.path}__pk"
-        if self.path in self._rows.query.annotations:
+        if self.path in annotations_of(self._rows):
             return self.path
         return masked_column(self.field, self._value)
 
     def where(self, test: Callable[[F], Q]) -> Q:
         """The rows with a value that passes `test`."""
-        is_annotation = self.path in self._rows.query.annotations
+        is_annotation = self.path in annotations_of(self._rows)
         passes = test(F(self.path) if is_annotation else self._value(self.field))
         return Q(pk__in=self._visible(passes).values("pk")) if self.relations else passes
 

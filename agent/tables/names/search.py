@@ -10,6 +10,7 @@ from typing import Any
 from django.db import connections
 from django.db.models import Q, QuerySet
 
+from agent.orm_internals import annotations_of, has_condition
 from agent.tables.catalog import Catalog
 from agent.tables.names import ids, sieve, spellings
 from agent.tables.names.fit import Fit, Grade, Judge
@@ -168,9 +169,9 @@ class Search:
                     yield key, found_fit
 
     def _sieved(self, kept: Q, own: list[str]) -> "QuerySet[Any]":
-        rows, query = self._rows, self._rows.query
+        rows = self._rows
         is_sqlite = connections[rows.db].vendor == "sqlite"
-        if is_sqlite and query.where and not query.annotations.keys() & own:
+        if is_sqlite and has_condition(rows) and not annotations_of(rows).keys() & own:
             # It would go through the index of the rows' scope, which takes thrice as long.
             return rows.filter(pk__in=rows.model._base_manager.filter(kept).values("pk"))
         return rows.filter(kept)

@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Model
 from django.utils import functional
 
+from agent.orm_internals import loaded_relations
 from agent.tables.secrets.declared import is_closed_model, is_secret_field
 from agent.tables.secrets.values import MASK, is_secret_setting, masked
 
@@ -68,12 +69,12 @@ class Secrets:
                 if isinstance(getattr(type(row), name, None), CACHED):
                     del vars(twin)[name]
             for name, related in _loaded(row).items():
-                twin._state.fields_cache[name] = self._blanked(related, done)
+                loaded_relations(twin)[name] = self._blanked(related, done)
         return done[id(row)]
 
 
 def _loaded(row: Model) -> dict[str, Model]:
-    return {name: r for name, r in row._state.fields_cache.items() if isinstance(r, Model)}
+    return {name: r for name, r in loaded_relations(row).items() if isinstance(r, Model)}
 
 
 def _with_relatives(row: Model) -> list[Model]:

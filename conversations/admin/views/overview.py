@@ -14,6 +14,7 @@ from django.http import HttpRequest, QueryDict
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext as _
 
+from agent.orm_internals import has_condition
 from conversations.admin import days
 from conversations.admin.facts import FAILURES
 from conversations.admin.views.charts import Series, stacked_bars
@@ -88,7 +89,7 @@ def _figures(
     scope = Q(
         created_at__gte=days.moment(period[0]), created_at__lt=days.moment(last + timedelta(1))
     )
-    if conversations.query.where:  # a subclass shows this reviewer only some conversations
+    if has_condition(conversations):  # a subclass shows this reviewer only some conversations
         scope &= Q(conversation__in=conversations)
     shown = {"periods": PERIODS.values(), "length": length, "first_day": period[0]}
     if (kind := asked.get("ranking", "")) in Problem.Kind.values:
