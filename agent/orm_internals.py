@@ -49,7 +49,8 @@ def has_same_condition(rows: "QuerySet[Any]", other: "QuerySet[Any]") -> bool:
 
 def condition_sql(rows: "QuerySet[Any]") -> tuple[str, Any]:
     """The SQL and the parameters of its WHERE clause. Raises EmptyResultSet or FullResultSet."""
-    return rows.query.get_compiler(rows.db).compile(rows.query.where)
+    sql, parameters = rows.query.get_compiler(rows.db).compile(rows.query.where)
+    return sql, parameters
 
 
 def required_values(rows: "QuerySet[Any]") -> list[tuple[Any, Any]]:

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import pytest
 
 from chatproject.sect.models import Cultivator, Peak
-from conversations.models import Turn
+from conversations.models import Conversation, Turn
 from tests.conversations.rendering.stored import parsed, stored_answer, table, with_class
 from tests.support.client import Client
 from tests.support.provider import calls, says
@@ -144,9 +144,9 @@ def test_too_many_rows_are_refused_and_never_cut_short(api, master, crowd):
 
 
 def test_another_tenants_query_is_not_run(api, master):
-    answer = stored_answer(master, table([["a", "b"]], query=QUERY))
-    Turn.objects.update(memory={"tenant": "another"})
-    assert api.get(address(answer)).refusal == (409, "OTHER_TENANT")
+    answer = stored_answer(master, table([["a"]], ["text"], query="SELECT name FROM cultivator"))
+    Conversation.objects.update(tenant="theirs")
+    assert api.get(address(answer)).refusal == (404, "NOT_FOUND")
 
 
 def test_a_long_caption_stays_whole_in_the_name(api, master):
