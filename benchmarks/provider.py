@@ -34,6 +34,7 @@ FOUND = ["三灵根", json.dumps("三灵根").strip('"')]
 class Record(TypedDict):
     sent: list[float]
     tools: int
+    bytes: int
 
 
 @contextmanager
@@ -110,7 +111,9 @@ class Provider:
             writer.write(STREAM_HEAD + _ending("stop", 0))  # which fails the run
             return
         sent: list[float] = []
-        self._records[tag] = Record(sent=sent, tools=len(request.get("tools") or []))
+        self._records[tag] = Record(
+            sent=sent, tools=len(request.get("tools") or []), bytes=len(body.encode())
+        )
         writer.write(STREAM_HEAD + _chunk({"role": "assistant", "content": ""}))
         start = time.monotonic()
         for index, piece in enumerate(answer.pieces):

@@ -1,13 +1,20 @@
-"""Measure how the product's costs grow with streams, history, answers and rows."""
+"""Measure how the product's costs grow with streams, history, answers, rows and examples."""
 
 import argparse
 
 from benchmarks import report
 from benchmarks.processes import Missing
 from benchmarks.provider import mock_provider
-from benchmarks.scale import history, length, lookup, pool, streams
+from benchmarks.scale import examples, history, length, lookup, pool, streams
 
-PARTS = {"streams": streams, "pool": pool, "history": history, "length": length, "lookup": lookup}
+PARTS = {
+    "streams": streams,
+    "pool": pool,
+    "history": history,
+    "length": length,
+    "lookup": lookup,
+    "examples": examples,
+}
 
 
 async def measure(names: list[str]) -> None:

@@ -1,0 +1,29 @@
+"""Verified questions for the benchmark, alike enough that each message is close to hundreds."""
+
+from itertools import islice, product
+
+from django.db import transaction
+
+from chatproject.sect.models import LedgerEntry
+from chatproject.sect.sample.ledger import fill_ledger
+from conversations.teaching.models import VerifiedQuestion
+
+MEASURES = {"sum": ("总额", "total"), "avg": ("平均数", "average"), "max": ("最大值", "largest")}
+
+
+def add_examples(count: int) -> None:
+    """Half are in Chinese. Each has an aggregate, three conditions and a group."""
+    fill_ledger()
+    cases = product(range(10, 500, 10), LedgerEntry.PURPOSES.items(), MEASURES.items(), (0, 1))
+    with transaction.atomic():
+        for least, (purpose, label), (function, words), is_english in islice(cases, count):
+            question = (
+                f"What is the {words[1]} {purpose} amount over {least} in each month?"
+                if is_english
+                else f"每个月超过{least}灵石的{label}的{words[0]}是多少？"
+            )
+            sql = (
+                f"SELECT date_trunc('month', date), {function}(amount) FROM ledger_entry WHERE "
+                f"purpose = '{purpose}' AND amount > {least} AND date < current_date GROUP BY 1"
+            )
+            VerifiedQuestion.objects.create(question=question, sql=sql)

@@ -1,1 +1,0 @@
-"""How well a real model answers questions about the sect: python -m benchmarks.real_model"""
