@@ -4,7 +4,7 @@ Left to itself, each form fetches each of its related rows twice, and asks about
 Only previews are shortened in this way: saving a row validates it in full.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from copy import copy
@@ -13,7 +13,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import EmptyResultSet
-from django.db.models import ForeignKey, Model
+from django.db.models import ForeignKey, ManyToManyField, Model, prefetch_related_objects
 
 from agent.orm_internals import has_condition, query_sql
 from agent.tables.editor import RowValues
@@ -22,8 +22,14 @@ _batch: ContextVar["_Batch | None"] = ContextVar("batch", default=None)
 
 
 @contextmanager
-def sharing_lookups(changes: Sequence[RowValues]) -> Iterator[None]:
-    """Inside, the forms of these rows and values leave unique values and constraints unchecked."""
+def sharing_lookups(changes: Sequence[RowValues], fields: Collection[str]) -> Iterator[None]:
+    """Inside, the forms of these rows and values leave unique values and constraints unchecked.
+
+    `fields` are the names of those forms' fields.
+    """
+    if rows := [row for row, _values in changes if row is not None]:
+        many = [f.name for f in rows[0]._meta.many_to_many if type(f) is ManyToManyField]
+        prefetch_related_objects(rows, *(name for name in many if name in fields))
     token = _batch.set(_Batch(changes))
     try:
         yield
@@ -49,6 +55,9 @@ class _Batch:
             if field.is_relation and _is_plain(field, form.fields.get(field.name)):
                 chooser = form.fields[field.name]
                 chooser.to_python = partial(self._choose, field, chooser, found)
+        for field in row._meta.many_to_many:
+            if _is_kept(form, field.name):  # whatever it holds would stay, a choice or not
+                form.fields[field.name].clean = partial(_stored_rows, row, field.name)
 
         def clean_fields(exclude: Any = None) -> None:
             type(row).clean_fields(row, {*(exclude or ()), *found})
@@ -94,6 +103,16 @@ def _is_plain(field: Any, chooser: Any) -> bool:
         and getattr(type(chooser), "to_python", None) is forms.ModelChoiceField.to_python
         and (chooser.to_field_name or field.related_model._meta.pk.name) == field.target_field.name
     )
+
+
+def _is_kept(form: Any, name: str) -> bool:
+    chooser = form.fields.get(name)
+    is_plain = type(chooser) is forms.ModelMultipleChoiceField and not chooser.validators
+    return bool(is_plain and chooser.disabled and form.initial.get(name))
+
+
+def _stored_rows(row: Any, name: str, value: Any) -> Any:
+    return getattr(row, name).all()
 
 
 def _nothing(exclude: Any = None) -> None:

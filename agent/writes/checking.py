@@ -1,6 +1,6 @@
 """Puts the rows of a change through their forms, and tells the user how far that has got."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from django.utils.translation import gettext as _
@@ -16,12 +16,14 @@ T = TypeVar("T")
 MIN_STEP = 50
 
 
-def validated(target: Target, changes: Sequence[RowValues]) -> Iterator[Any]:
+def validated(
+    target: Target, changes: Sequence[RowValues], fields: Collection[str]
+) -> Iterator[Any]:
     """For each row and its values, the valid form or the Invalid. Few forms are held at once."""
     progress = Progress(target.ctx, _("Checked %(done)d of %(total)d rows..."), len(changes))
     for start in range(0, len(changes), MAX_ROWS):
         batch = changes[start : start + MAX_ROWS]
-        with sharing_lookups(batch):
+        with sharing_lookups(batch, fields):
             results = list(progress.counting(target.editor.validate_all(batch)))
         pairs = zip(batch, results, strict=True)
         valid = [(row, form) for (row, _values), form in pairs if not isinstance(form, Invalid)]

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from django.db.models import Manager, Model, QuerySet
@@ -65,7 +66,7 @@ class Relation:
     def stored(self, row: Any) -> list[Any]:
         """The rows that a many-to-many field of `row` holds now."""
         related = getattr(row, self.name, None)
-        return list(related.order_by("pk")) if isinstance(related, Manager) else []
+        return sorted(related.all(), key=attrgetter("pk")) if isinstance(related, Manager) else []
 
     def is_visible(self, related: Any) -> bool:
         """Whether the user may know of a related row."""

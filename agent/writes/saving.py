@@ -111,7 +111,7 @@ class Saving(TableChange):
             return {}
         for relation in reader.relations.values():
             relation.prepare_labels(changes)
-        for at, form in enumerate(validated(target, changes)):
+        for at, form in enumerate(validated(target, changes, reader.fields)):
             row, values = changes[at]
             if not isinstance(form, Invalid) and (clash := taken.claim(form, at)):
                 form = self._clash(*clash)
