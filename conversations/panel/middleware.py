@@ -16,7 +16,7 @@ from conversations.panel.launcher import PageFocus, launcher, list_focus, row_fo
 
 
 class AdminPanelMiddleware(MiddlewareMixin):
-    """List it last in MIDDLEWARE, so that it sees a page before that is compressed."""
+    """List it after any middleware that compresses pages with something other than gzip."""
 
     def __init__(self, get_response: Any) -> None:
         super().__init__(get_response)

@@ -62,6 +62,8 @@ def is_secret_field(field: Any) -> bool:
         return False
     if isinstance(field, models.JSONField | models.TextField) and SECRET_BAGS.search(name):
         return True
+    if isinstance(field, models.FileField) and _path_is_made_from_secret(field):
+        return True
     owner = _words(field.model.__name__) if hasattr(field, "model") else ""  # not an annotation's
     address = "url" if isinstance(field, models.URLField) else name
     if HOOK_ADDRESS.search(f"{owner}.{address}"):
@@ -91,6 +93,16 @@ def is_closed_model(model: Any) -> bool:
         or bool(SECRET_KINDS.search(_words(stored.__name__)))
         or is_secret_field(stored._meta.pk)
     )
+
+
+def _path_is_made_from_secret(field: Any) -> bool:
+    """Whether `upload_to` names a secret field, as it may to make a path hard to guess."""
+    maker = getattr(field.upload_to, "func", field.upload_to)  # it may be a partial
+    codes = (getattr(own, "__code__", None) for own in (maker, type(maker).__call__))
+    names = {name for code in codes if code for name in code.co_names}
+    related = (f.related_model._meta.fields for f in _siblings(field) if f.is_relation)
+    fields = (f for own in (_siblings(field), *related) for f in own if f.name in names)
+    return any(is_secret_field(f) for f in fields if not isinstance(f, models.FileField))
 
 
 def _siblings(field: Any) -> Any:

@@ -1,5 +1,7 @@
 """No secret leaves by any way out, and no mask costs a row, a column or a figure."""
 
+from functools import partial
+
 import pytest
 from django import forms
 from django.contrib.admin.models import LogEntry
@@ -192,6 +194,31 @@ def test_a_secret_inside_json_does_not_tell_namesakes_apart(desk, monkeypatch):
     Book.objects.filter(shelf=1).update(extra={"key": "hunter2"})
     cards = desk.call("find", table="book", query="Twin").question
     assert "hunter2" not in cards.model_dump_json()
+
+
+def path_with_key(row, filename):
+    return f"{row.writer.api_key}/{filename}"
+
+
+class PathWithKey:
+    def __call__(self, row, filename):
+        return f"{row.writer.api_key}/{filename}"
+
+
+@pytest.mark.parametrize(
+    ("upload_to", "is_secret"),
+    [
+        (path_with_key, True),
+        (partial(path_with_key), True),
+        (PathWithKey(), True),
+        (lambda row, filename: f"{row.title}/{row.cover.name}", False),
+        ("covers/", False),
+    ],
+)
+def test_a_files_path_is_secret_if_it_is_made_from_a_secret(monkeypatch, upload_to, is_secret):
+    cover = Book._meta.get_field("cover")
+    monkeypatch.setattr(cover, "upload_to", upload_to)
+    assert secrets.is_secret_field.__wrapped__(cover) is is_secret
 
 
 class TownIsSecret(AdminTools):
