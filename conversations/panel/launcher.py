@@ -69,7 +69,7 @@ def _script(request: HttpRequest, focus: PageFocus | None, in_admin: bool) -> st
         "renderedAt": timezone.now().timestamp() * 1000,
         "texts": {
             "open": _("Ask the assistant"),
-            "loggedOut": _("You are no longer logged in."),
+            "loggedOut": _("The assistant could not be opened: you are no longer logged in."),
             "failed": _("The assistant could not be opened. Please reload the page."),
         },
     }
