@@ -33,7 +33,7 @@ def ask_for_approval(ctx: CallContext, change: Change) -> NoReturn:
     ctx.state.stamps = stamp_rows(preview.rows)
     ctx.state.also_saved = stamp_rows(dict.fromkeys(preview.also_saved))
     ctx.state.values_digest = _values_digest(preview)
-    ctx.state.all_rows = preview.all_rows and preview.all_rows.as_json()
+    ctx.state.all_rows = preview.all_rows.as_json() if preview.all_rows else None
     ctx.pause(
         "approval", Cards.approval(ctx.tool, preview.question, preview.details, preview.effect)
     )

@@ -40,8 +40,10 @@ def read_separated(data: bytes) -> Grid:
         # As tuples of text, the garbage collector soon stops looking at them.
         filled = ((number, tuple(row)) for number, row in enumerate(reader, 1) if any(row))
         lines.extend(islice(filled, MAX_LINES + 1))
-    except csv.Error:
+    except csv.Error as error:
         message = _("The file is damaged: a quotation mark on line %(line)d is out of place.")
+        if "field limit" in str(error):
+            message = _("A cell on line %(line)d is too long, or lacks its closing quotation mark.")
         raise refusals.UnreadableFile(
             message % {"line": lines[-1][0] + 1 if lines else 1}
         ) from None

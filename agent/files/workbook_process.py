@@ -45,7 +45,7 @@ def read(data: bytes, limits: dict[str, int]) -> list[Any]:
                 continue
             spend("sheets", 1, "sheets")
             spend("cells", sheet.height * sheet.width, "size")
-            rows = sheet.to_python(preserve_errors=True)
+            rows: list[Any] = sheet.to_python(preserve_errors=True)
             if has_merges:
                 _fill_merged(rows, sheet.merged_cell_ranges, *sheet.start)
             filled = [at for at, row in enumerate(rows) if row.count("") < len(row)]

@@ -56,7 +56,7 @@ class Relation:
 
     def prepare_labels(self, changes: Sequence[RowValues]) -> None:
         """Read at once the labels of the old and new values that a card for `changes` shows."""
-        values = []
+        values: list[Any] = []
         for row, given in changes:
             if self.name in given:
                 new = given[self.name]

@@ -53,7 +53,7 @@ class Saving(TableChange):
 
     def apply(self) -> Any:
         """Save the rows one by one, so that each form sees what the earlier ones left."""
-        target, drafts, done = self._target, self._drafts, []
+        target, drafts, done = self._target, self._drafts, list[dict[str, Any]]()
         progress = Progress(target.ctx, _("Saved %(done)d of %(total)d rows..."), len(drafts))
         rows = (None if draft.row is None else target.load([draft.row.pk])[0] for draft in drafts)
         changes = zip(rows, (draft.values for draft in drafts), strict=True)

@@ -247,6 +247,7 @@ def encrypted_workbook():
         ("a.xlsx", lambda: b"a,b\n1,2\n", "damaged"),
         ("a.xlsx", encrypted_workbook, "encrypted"),
         ("a.csv", lambda: b'a,b\n1,2\n3,"open\n4,5\n', "quotation mark on line 3"),
+        ("a.csv", lambda: b"a\n" + b"x" * 200_000, "line 2 is too long"),
         ("a.csv", lambda: b"name,city\nAnn,Rome\nLee, Bob,Oslo\n", "Line 3 has more cells"),
     ],
 )
