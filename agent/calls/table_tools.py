@@ -56,6 +56,8 @@ class QueryTool(BuiltInTool):
     def __init__(self, reader: "_Tables", description: str) -> None:
         super().__init__(reader.query, title=_("Query the data"), description=description)
         self.check = reader.check
+        # Every table with its columns, if they are few enough to be described at once.
+        self.whole_schema = reader.whole_schema
 
 
 def table_tools(catalog: Catalog, tables: Tables, *, read_only: bool) -> list[BaseTool]:
@@ -70,7 +72,7 @@ def table_tools(catalog: Catalog, tables: Tables, *, read_only: bool) -> list[Ba
     if not (opened or catalog.local_tables):
         return []
     editors = [] if read_only else [(t.name, t.editor) for t in opened if t.editor]
-    schema = "\n".join(map(reader.describe_one, opened))
+    schema = reader.whole_schema = "\n".join(map(reader.describe_one, opened))
     writes, actions = _lines(editors, describe_writes), _lines(editors, describe_actions)
     searchable = [table for table in opened if table.search]
     with_find = len(searchable) <= MAX_FIND_TOOLS
@@ -127,6 +129,7 @@ def _lines(editors: list[tuple[str, Editor]], describe: Callable[[Editor], str])
 class _Tables:
     def __init__(self, catalog: Catalog, tables: Tables, read_only: bool) -> None:
         self.catalog, self.tables, self.read_only = catalog, tables, read_only
+        self.whole_schema = ""
 
     def describe_one(self, table: Table) -> str:
         return describe_table(TableView.of(self.catalog, self.tables, table))

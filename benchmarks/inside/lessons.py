@@ -12,7 +12,7 @@ MEASURES = {"sum": ("总额", "total"), "avg": ("平均数", "average"), "max": 
 
 
 def add_examples(count: int) -> None:
-    """Half are in Chinese. Each has an aggregate, three conditions and a group."""
+    """Half are in Chinese. Each has a group and three conditions, and a fifth also a name."""
     fill_ledger()
     cases = product(range(10, 500, 10), LedgerEntry.PURPOSES.items(), MEASURES.items(), (0, 1))
     with transaction.atomic():
@@ -26,4 +26,6 @@ def add_examples(count: int) -> None:
                 f"SELECT date_trunc('month', date), {function}(amount) FROM ledger_entry WHERE "
                 f"purpose = '{purpose}' AND amount > {least} AND date < current_date GROUP BY 1"
             )
+            if least % 50 == 0:
+                sql = sql.replace("WHERE", "WHERE cultivator.peak = '剑峰' AND")
             VerifiedQuestion.objects.create(question=question, sql=sql)

@@ -75,12 +75,17 @@ def render_table(table: DataTable, *, downloads: dict[str, str], show_query: boo
         "download_limit": MAX_ROWS if downloads and is_too_large else None,
         "download_count": len(table.rows) if is_download_partial else None,
         # Like a download, saving is for the user whose answer it is.
-        "saving": downloads
-        and table.query
-        and {"answers": json.dumps(table.answers), "dates": fixed_dates(table.query)},
+        "saving": _saving(table) if downloads else None,
         "query": SafeString(code_block(table.query, "sql")) if show_query and table.query else "",
     }
     return render_to_string("conversations/answer/table.html", context).strip() + "\n"
+
+
+def _saving(table: DataTable) -> dict[str, object] | None:
+    """What the Save button needs besides the query."""
+    if not table.query:
+        return None
+    return {"answers": json.dumps(table.answers), "dates": fixed_dates(table.query)}
 
 
 def _render_rows(table: DataTable, rows: list[list[Value]], kinds: list[str]) -> SafeString:

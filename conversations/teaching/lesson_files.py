@@ -50,7 +50,9 @@ def read_lessons(path: Path) -> list[tuple[int, Lesson]]:
         try:
             lessons.append((line, _lesson({fold(name): _text(v) for name, v in row.items()})))
         except ValidationError as error:
-            problems += [f"Line {line}, {name}: {said[0]}" for name, said in error]
+            problems += [
+                f"Line {line}, {name}: {said[0]}" for name, said in error.message_dict.items()
+            ]
     if problems:
         raise BadFile("\n".join(problems))
     return lessons

@@ -52,7 +52,9 @@ async def run_query(
     if "query" not in tools:
         raise QueryRefused(_("The assistant has no tables for this account."))
     caller = Caller(turn_id="", access=access, limits=conf.config().limits, record_write=_no_write)
-    call = Call("query", {"sql": sql, "show": chart or "table"}, state=CallState(answers=answers))
+    call = Call(
+        "query", {"sql": sql, "show": chart or "table"}, state=CallState(answers=dict(answers))
+    )
     reported: list[Any] = []
     step = (await run_call(caller, tools, call, reported.append)).result
     if isinstance(step, Pause):

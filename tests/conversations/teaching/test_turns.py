@@ -2,13 +2,17 @@
 
 import json
 from datetime import datetime, timedelta
+from functools import partial
 
 import pytest
 from django.utils import timezone
 
+from agent import Assistant, ModelTool
+from agent.testing import Chat, ScriptedModel
+from chatproject.sect.models import Cultivator
 from conversations.models import Conversation
 from conversations.teaching.budgets import today
-from conversations.teaching.lessons import DATED
+from conversations.teaching.lessons import DATED, Teacher, lessons_of
 from conversations.teaching.models import DailyTokens
 from tests.conversations.teaching.samples import (
     COUNT,
@@ -89,6 +93,18 @@ def test_a_lesson_that_names_a_hidden_row_is_kept_from_the_model(
     teach("机密人数", sql=(sql := sql.format(hidden_name())))
     assert sql in sent(provider, api, "机密人数")
     assert sql not in sent(provider, outsider, "机密人数")
+
+
+def test_an_example_is_checked_against_each_users_own_columns(master):
+    verify("核心弟子有多少人？")
+
+    def is_given(*fields):
+        people = ModelTool(Cultivator, search=[], fields=fields, view_permission=False)
+        model, teacher = ScriptedModel("ok"), partial(Teacher, lessons_of(""))
+        Chat(Assistant(tools=[people]), master, model, teacher=teacher).send("核心弟子")
+        return ELITE in model.requests[0][-1].parts[0].content
+
+    assert [is_given("name", "aptitude"), is_given("name")] == [True, False]
 
 
 def test_a_list_of_namesakes_can_be_an_example(outsider, provider):
