@@ -1,6 +1,6 @@
 """CPU per turn with no verified questions and with 1,000, on daphne and SQLite. Each message is
-close to hundreds of them, and a fifth of them name a row. A real turn reads a row and streams 300 tokens at 50 a second, 30 turns
-at a time. The figures are medians of 3 alternating rounds.
+close to hundreds of them, and a fifth of them name a row. A real turn reads a row and streams 300
+tokens at 50 a second, 30 turns at a time. The figures are medians of 3 alternating rounds.
 """
 
 from collections import defaultdict
