@@ -148,7 +148,8 @@ def _table(
 ) -> tuple[Table, list[str]]:
     """The table of those `names` that are stored, and the secret ones that it leaves out."""
     is_secret = partial(columns.is_secret_column, rows, is_secret=secrets.is_secret)
-    stored = dict.fromkeys(name for name in names if columns.is_stored(rows, name))
+    given = [name for name in names if name != getattr(rows.model._meta.auto_field, "name", None)]
+    stored = dict.fromkeys(name for name in given if columns.is_stored(rows, name))
     fields = [name for name in stored if not is_secret(name)]
     table = Table(
         name=table_name(admin.model),

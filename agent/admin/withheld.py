@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 from django.contrib.auth import get_permission_codename
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
+from django.urls import Resolver404, resolve
 
 from agent.admin import columns
 from agent.admin.grants import holds_grants
 from agent.admin.internals import registered
 from agent.admin.tables import AdminTable, NeedsFields, may_read_form
 from agent.admin.tools import AdminTools, Pages, Place, model_of
-from agent.admin.visits import visit
+from agent.admin.visits import path_info, visit
 from agent.tables.computed import MAX_ROWS
 from agent.tables.secrets import is_closed_model
 
@@ -49,7 +50,7 @@ def withheld_by(
             )
         except PermissionDenied as error:
             if place.inline or not place.is_inline:
-                yield _refusal(place, request.user, error)
+                yield _refusal(place, request, error)
         except Exception as error:
             reason = f"Its list raises {type(error).__name__}: {error}"
             yield Withheld(
@@ -57,15 +58,31 @@ def withheld_by(
             )
 
 
-def _refusal(place: Place, user: Any, error: PermissionDenied) -> Withheld:
+def _refusal(place: Place, request: Any, error: PermissionDenied) -> Withheld:
+    user = request.user
     reason = f"{error}." if str(error) else "The admin refuses this user."
     if not getattr(user, "is_staff", True):
         return Withheld(place.model._meta.label, "", reason, "Give the user staff status.")
+    if (site := _site_at(request, getattr(error, "location", None))) not in (
+        None,
+        place.admin.admin_site,
+    ):
+        remedy = f"Add AdminTools(site) for the admin site {site.name!r}, a {type(site).__name__}."
+        return Withheld(place.model._meta.label, "", reason, remedy)
     needed = dict.fromkeys(model._meta for model in (place.admin.model, place.model))
     names = (f"{own.app_label}.{get_permission_codename('view', own)}" for own in needed)
     lacking = " and ".join(name for name in names if not user.has_perm(name))
     remedy = f"Give the user {lacking}." if lacking else "Let the user open that page."
     return Withheld(place.model._meta.label, "", reason, remedy)
+
+
+def _site_at(request: HttpRequest, address: str | None) -> Any:
+    """The admin site that has a page at this address, if any does."""
+    try:
+        view = resolve(path_info(address or "").decode(), getattr(request, "urlconf", None)).func
+    except Resolver404:
+        return None
+    return getattr(getattr(view, "model_admin", view), "admin_site", None)
 
 
 def _parts(source: AdminTools, opened: AdminTable) -> Iterator[Withheld]:

@@ -102,6 +102,11 @@ class Tables(Sequence[Table]):
         """
         plain, _mark, query = name.partition("?")
         entry = self._entry(plain)
+        if entry and entry.is_listed and not entry.open():
+            raise ToolFailed(
+                f"There is no table {entry.name} for this user: the admin does not open its list "
+                "for them. Tell them so."
+            )
         if not (entry and (table := entry.open())):
             names = self.names
             if len(names) > MAX_NAMES_IN_ERROR:

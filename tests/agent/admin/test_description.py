@@ -4,6 +4,7 @@ from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.shortcuts import redirect
 
 from agent import AdminTools, Assistant, ModelTool, tool
 from conversations import conf
@@ -47,6 +48,19 @@ def test_it_says_what_is_withheld_and_what_would_allow_it(describe, clerk):
         "testapp.ReaderToken: all of it why: Its rows are secrets",
     ]
     assert [text for text in expected if text not in withheld] == []
+
+
+def to_the_other_site(get_response):
+    def redirect_or_not(request):
+        is_ours = request.path.startswith("/library/")
+        return redirect("/admin/sect/peak/") if is_ours else get_response(request)
+
+    return redirect_or_not
+
+
+def test_it_names_the_admin_site_to_which_the_user_is_sent(describe, clerk, settings):
+    settings.MIDDLEWARE = [*settings.MIDDLEWARE, f"{__name__}.to_the_other_site"]
+    assert "to allow: Add AdminTools(site) for the admin site 'admin'" in describe(clerk)
 
 
 def test_it_names_secrets(describe, boss):

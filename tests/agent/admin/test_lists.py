@@ -236,6 +236,14 @@ def test_a_method_of_the_list_is_a_column(desk, sql, rows):
     assert desk.rows(sql.replace("ALL", ALL)) == rows
 
 
+def test_an_id_in_the_list_is_not_given_twice_to_tell_namesakes_apart(desk, monkeypatch):
+    monkeypatch.setattr(ShelfAdmin, "list_display", ["id", "title"])
+    monkeypatch.setattr(ShelfAdmin, "fields", ["title"])
+    Book.objects.update(title="Twin")
+    [[label, _count], _other] = desk.rows("SELECT book, count(*) FROM book GROUP BY 1")
+    assert label.count("ID") == 1
+
+
 def test_a_record_has_its_computed_columns(desk):
     assert '"€20.00"' in desk.call("find_book", query="Dunes").steps[0].tool_output
 

@@ -72,7 +72,7 @@ def count_books(user, request):
 def test_a_list_that_a_middleware_refuses_is_no_table(desk, refuse):
     refuse(lambda request: "/testapp/book/" in request.path)
     assert "There is no table book" in desk.answer("SELECT count(*) FROM book")
-    assert "There is no table book" in desk.refusal(UPDATE)
+    assert "the admin does not open its list for them" in desk.refusal(UPDATE)
     assert desk.rows("SELECT count(*) FROM genre") == [[2]]
 
 
