@@ -61,14 +61,14 @@ def for_blank_rows(model: Any, ask: Callable[[Any], Iterable[Any]]) -> list[Any]
 
 def is_stored(rows: "QuerySet[Any]", name: Any) -> bool:
     """Whether a name is a field, a path or an annotation, which a query can read."""
-    return isinstance(name, str) and bool(
-        _column(rows.model, name) or name in rows.query.annotations
-    )
+    model: Any = rows.model
+    return isinstance(name, str) and bool(_column(model, name) or name in rows.query.annotations)
 
 
 def is_secret_column(rows: "QuerySet[Any]", name: str, is_secret: Callable[[Any], bool]) -> bool:
     """Whether a name that `is_stored` holds a secret, or leads through a model of secrets."""
-    if column := _column(rows.model, name):
+    model: Any = rows.model
+    if column := _column(model, name):
         return is_secret(column.field) or any(map(is_closed_model, column.relations.values()))
     output = rows.query.annotations[name].output_field
     named = output.clone()

@@ -23,7 +23,7 @@ from agent.approvals.stamps import locking
 from agent.questions import RowStamp
 
 # A field's own class of values may not know when two are equal.
-PLAIN = str | int | float | Decimal | date | time | timedelta | UUID | dict | list | None
+PLAIN = (str, int, float, Decimal, date, time, timedelta, UUID, dict, list, type(None))
 
 
 @contextmanager

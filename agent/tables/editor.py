@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.core.exceptions import PermissionDenied
@@ -147,8 +147,8 @@ def _describe_input(box: forms.BoundField) -> str:
     if isinstance(field, forms.ModelChoiceField):
         kind = "-> a name"
     elif isinstance(field, forms.ChoiceField):
-        choices: Any = field.choices
-        labels = [str(label) for key, label in flatten_choices(choices) if key not in (None, "")]
+        choices: Iterable[tuple[Any, Any]] = flatten_choices(cast(Any, field.choices))
+        labels = [str(label) for key, label in choices if key not in (None, "")]
         kind = f"[{'|'.join(labels[:MAX_CHOICES] + ['…'] * (len(labels) > MAX_CHOICES))}]"
     else:
         kind = form_kind(field)

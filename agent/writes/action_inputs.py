@@ -72,7 +72,7 @@ def _typed(field: forms.Field, value: Any) -> Any:
 
 def _spelled(name: str, widget: Any, value: Any) -> Iterator[tuple[str, list[str]]]:
     if isinstance(widget, forms.MultiWidget):
-        parts = value if isinstance(value, list) else widget.decompress(value)
+        parts: Any = value if isinstance(value, list) else widget.decompress(value)
         for suffix, inner, part in zip(widget.widgets_names, widget.widgets, parts, strict=False):  # type: ignore[attr-defined]
             yield from _spelled(name + suffix, inner, part)
     elif isinstance(widget, forms.CheckboxInput):
