@@ -9,6 +9,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_protect
@@ -92,10 +93,11 @@ def _answer(request: HttpRequest) -> None:
 def _card(question: Question) -> dict[str, Any]:
     standing = calls.standing_of(question.conversation)
     asked = standing.question.message.metadata | {"questionState": standing.state}
+    rows = reverse("conversations:card-rows", args=[standing.question.pk, "xlsx"])
     return {
         "client": question.conversation.client,
         "name": question.conversation.user.get_username(),
-        "script_config": {"texts": script_texts(), "asked": asked},
+        "script_config": {"texts": script_texts(), "urls": {"card-rows": rows}, "asked": asked},
         "is_running": standing.ended is None,
         "outcome": standing.ended and _outcome(standing.ended),
     }

@@ -76,6 +76,14 @@ def check_origin(request: HttpRequest) -> None:
         raise Refusal("FORBIDDEN", "This origin is not in CSRF_TRUSTED_ORIGINS.")
 
 
+def forget_cookies(request: HttpRequest) -> None:
+    """Or tools would see them and their session, and the admin would be asked with them."""
+    request.COOKIES = {}
+    request.META.pop("HTTP_COOKIE", None)
+    if hasattr(request, "session"):
+        request.session = type(request.session)()
+
+
 def session_id(client: str) -> str:
     """Older clients name themselves only once. They send this back, so no worker has to know."""
     return signing.dumps([_one_line(client), secrets.token_hex(8)], salt=_SALT)

@@ -70,7 +70,7 @@ async def _run(access: Access, **fields: Any) -> Ended:
     return ended
 
 
-def find_question(request: Any, question_id: object) -> Question:
+def find_question(request: Any, question_id: Any) -> Question:
     """A question that a client's call has asked this user under this tenant. Raises Refusal."""
     own = Question.objects.filter(
         under(tenant_of(request), "conversation__"), conversation__user=request.user

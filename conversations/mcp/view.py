@@ -28,6 +28,7 @@ class McpView(ChatAPIView):
     async def receive(self) -> None:
         """The origin comes first, whoever is calling."""
         callers.check_origin(self.request._request)
+        callers.forget_cookies(self.request._request)
         await super().receive()
 
     def read_body(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from mcp.client.oauth import BrowserAuth, InMemoryOAuthStore
 
 from conversations.models import Conversation
 from tests.support.client import Client
+from tests.support.logins import log_in
 from tests.support.machine import free_port
 from tests.support.mcp_client import CURRENT, OLDER, ApprovalPage, Mcp, bearer, post_call
 from tests.support.servers import ROOT, Process, chat_server
@@ -130,3 +131,14 @@ def test_a_token_that_middleware_takes_for_a_login_does_not_open_the_approval_pa
     asked = with_token(site, "good", transfer).json()["result"]["structuredContent"]
     page = ApprovalPage(site, asked, headers={"Authorization": "Bearer for-the-whole-site"})
     assert page.open().status == 302
+
+
+def test_a_toolset_is_served_with_no_model(site):
+    assert Mcp(site, {"Authorization": "Bearer good"}).call("motto", {})["result"] == "Patience."
+
+
+def test_cookies_beside_a_token_reach_no_tool(site):
+    browser = Client(site)
+    log_in(browser, "/chat/login", "ann", "password")
+    mcp = Mcp(site, browser.headers | {"Authorization": "Bearer good"})
+    assert mcp.call("cookies", {})["result"] == []

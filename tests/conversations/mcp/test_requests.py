@@ -1,13 +1,16 @@
 """Requests to the MCP endpoint that are refused, and how."""
 
+import asyncio
+
 import pytest
 from django.contrib.auth.models import User
 from django.core.management import call_command
 
 from chatproject.sect.models import Cultivator
-from conversations.models import Conversation
+from conversations.models import Conversation, Turn
 from tests.support.client import Client
 from tests.support.logins import session_key
+from tests.support.machine import eventually
 from tests.support.mcp_client import Mcp, bearer, post_call
 
 COUNT = "query", {"sql": "SELECT count(*) FROM cultivator"}
@@ -113,3 +116,12 @@ def test_a_call_has_a_turns_time_limit(impatient, master, tmp_path):
     result = post_call(impatient, *waiting, bearer(master)).json()["result"]
     (tmp_path / "done").touch()
     assert result["isError"]
+
+
+def test_a_client_that_hangs_up_stops_its_call(server, master, tmp_path):
+    waiting = "wait_async", {"until_file": str(tmp_path / "done")}
+    impatient = Mcp(server, bearer(master))
+    with pytest.RaisesGroup(TimeoutError, flatten_subgroups=True):
+        impatient.use(lambda client: asyncio.wait_for(client.call_tool(*waiting), 1))
+    eventually(lambda: Turn.objects.filter(status="stopped").exists())
+    (tmp_path / "done").touch()
