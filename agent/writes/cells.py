@@ -11,10 +11,11 @@ from pydantic_ai import ToolFailed
 from sqlglot import exp
 
 from agent.tables.editor import Invalid
+from agent.writes.converting import for_field
 from agent.writes.relations import Relation
 from agent.writes.selection import Selection
 from agent.writes.target import Target
-from agent.writes.values import Values, for_field, is_key_name
+from agent.writes.values import Values, is_key_name
 
 MAX_QUOTED_LENGTH = 60
 _LIST_SEPARATOR = re.compile(r"\s*[,，;；、\n]\s*")

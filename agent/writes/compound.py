@@ -11,9 +11,11 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 from pydantic_ai import ToolFailed
+from sqlglot import exp
 
 from agent.tables.field_kinds import form_kind
 from agent.tables.query.parse.literals import plain
+from agent.tables.query.parse.parser import unwrap
 from agent.tables.text import fold
 
 _RANGE = re.compile(r"([\[(])([^,]*),([^,]*)([\])])")
@@ -37,6 +39,29 @@ def has_parts(field: Any) -> bool:
 def is_tags(field: Any, stored: Any) -> bool:
     """Whether a form field takes the names of related rows as text, rather than offering them."""
     return bool(stored and stored.many_to_many) and isinstance(field, forms.CharField)
+
+
+def list_steps(name: str, node: Any) -> tuple[bool, list[tuple[bool, Any]]]:
+    """Whether a list starts from its old items; then each operand, and whether it is removed."""
+    steps: list[tuple[bool, Any]] = []
+    while True:
+        call = node.name.lower() if isinstance(node, exp.Anonymous) else ""
+        if isinstance(node, exp.Add | exp.DPipe | exp.Sub):
+            removes, rest, operand = isinstance(node, exp.Sub), node.this, node.expression
+        elif call in ("array_append", "array_remove") and len(node.expressions) == 2:
+            rest, item = node.expressions
+            removes, operand = call == "array_remove", exp.Tuple(expressions=[item])
+        else:
+            break
+        steps.insert(0, (removes, unwrap(operand)))
+        node = unwrap(rest)
+    is_relative = isinstance(node, exp.Column) and fold(node.name) == fold(name)
+    return is_relative, steps if is_relative else [(False, node), *steps]
+
+
+def is_list(node: Any) -> bool:
+    """Whether it is written as `(a, b)` or `ARRAY[a, b]`."""
+    return isinstance(node, exp.Tuple | exp.Array | exp.Bracket)
 
 
 def split_list(text: str) -> list[Any]:

@@ -1,9 +1,6 @@
 """From what follows SET or VALUES to the values that a form's fields take."""
 
-import json
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime
-from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 from django import forms
@@ -11,25 +8,23 @@ from pydantic_ai import ToolFailed
 from sqlglot import exp
 
 from agent.orm_internals import standalone_value
-from agent.tables.field_kinds import form_kind, source_fields, unit_field
+from agent.tables.field_kinds import source_fields, unit_field
 from agent.tables.query.compile.compiler import explained
 from agent.tables.query.compile.currencies import amounts_in, without_currency
-from agent.tables.query.parse.literals import EXAMPLES, READERS, in_users_zone, midnight, plain
 from agent.tables.query.parse.parser import refuse, unwrap
 from agent.tables.query.plan.terms import as_timedelta
 from agent.tables.query.run.cells import stored_value
 from agent.tables.query.run.rows import row_values
 from agent.tables.query.time_limit import time_limit
-from agent.tables.text import fold, nearest
+from agent.tables.text import fold
 from agent.writes import compound
+from agent.writes.converting import for_field
 from agent.writes.relations import Relation
 from agent.writes.target import Target
 
 Assignments = Sequence[tuple[str, Any]]
-MAX_CHOICES_IN_ERROR = 30
 BOUNDS = ("[)", "[]", "()", "(]")
 RANGE_FUNCTIONS = ("int4range", "int8range", "numrange", "daterange", "tsrange", "tstzrange")
-_WIDE = Context(prec=100, rounding=ROUND_HALF_UP)
 
 
 class Values:
@@ -62,7 +57,7 @@ class Values:
             given[name] = unwrap(node), is_key_name(written, name)
         for name, (node, _is_key) in given.items():
             currency = name in self._stored and unit_field(self._stored[name])
-            if currency and currency.name not in given and not _is_list(node):
+            if currency and currency.name not in given and not compound.is_list(node):
                 self._check_currency(node, currency.name)
         for unit in given.keys() & self._amounts.keys():
             name = self._amounts[unit]
@@ -133,7 +128,7 @@ class Values:
 
     def _several(self, relation: Relation, node: Any, rows: Sequence[Any]) -> list[list[Any]]:
         """`('a', 'b')` replaces the related rows; `tags + 'a'` and `tags - 'a'` edit them."""
-        is_relative, steps = _steps(relation.name, node)
+        is_relative, steps = compound.list_steps(relation.name, node)
         named = [(removes, self._named(relation, part)) for removes, part in steps]
         column = []
         for row in rows:
@@ -146,13 +141,13 @@ class Values:
         return column
 
     def _named(self, relation: Relation, node: Any) -> list[Any]:
-        names = self._items(node) if _is_list(node) else self._evaluate(node, [None])
+        names = self._items(node) if compound.is_list(node) else self._evaluate(node, [None])
         return list(dict.fromkeys(relation.find(n) for n in names if n not in (None, "")))
 
     def _tags(self, name: str, node: Any, rows: Sequence[Any]) -> list[str]:
         """As for other related rows, but a tag need not exist yet."""
         field = self.fields[name]
-        is_relative, steps = _steps(name, node)
+        is_relative, steps = compound.list_steps(name, node)
         named = [(removes, [str(t).strip() for t in self._items(n) if t]) for removes, n in steps]
         column = []
         for row in rows:
@@ -167,7 +162,7 @@ class Values:
 
     def _array(self, name: str, node: Any, rows: Sequence[Any]) -> list[list[Any]]:
         """`ARRAY[1, 2]` or `'{1,2}'` replaces the items; `+` appends and `-` removes."""
-        is_relative, steps = _steps(name, node)
+        is_relative, steps = compound.list_steps(name, node)
         if is_relative and name not in self._target.table.fields:
             raise ToolFailed(f"This user may not read {name}. Give all its items.")
         field = self.fields[name]
@@ -187,9 +182,12 @@ class Values:
         """The items of a list, which may be written as text."""
         if isinstance(node, exp.Cast) and node.to.is_type("array"):
             node = unwrap(node.this)
-        if _is_list(node):
+        if compound.is_list(node):
             parts = map(unwrap, node.expressions)
-            return [self._items(p) if _is_list(p) else self._evaluate(p, [None])[0] for p in parts]
+            return [
+                self._items(p) if compound.is_list(p) else self._evaluate(p, [None])[0]
+                for p in parts
+            ]
         [value] = self._evaluate(node, [None])
         if isinstance(value, str):
             return compound.split_list(value)
@@ -200,7 +198,7 @@ class Values:
         field: Any = self.fields[name]
         is_range, bounds = compound.is_range(field), "[)"
         node = unwrap(node.this) if is_range and isinstance(node, exp.Cast) else node
-        written = node.expressions if _is_list(node) else []
+        written = node.expressions if compound.is_list(node) else []
         if is_range and isinstance(node, exp.Anonymous) and node.name.lower() in RANGE_FUNCTIONS:
             written = node.expressions[:2]
             bounds = node.expressions[2].name if node.expressions[2:] else bounds
@@ -252,28 +250,6 @@ class Values:
             return [stored_value(term, standalone_value(term.expression, scope.database))]
 
 
-def _steps(name: str, node: Any) -> tuple[bool, list[tuple[bool, Any]]]:
-    """Whether a list starts from its old items; then each operand, and whether it is removed."""
-    steps: list[tuple[bool, Any]] = []
-    while True:
-        call = node.name.lower() if isinstance(node, exp.Anonymous) else ""
-        if isinstance(node, exp.Add | exp.DPipe | exp.Sub):
-            removes, rest, operand = isinstance(node, exp.Sub), node.this, node.expression
-        elif call in ("array_append", "array_remove") and len(node.expressions) == 2:
-            rest, item = node.expressions
-            removes, operand = call == "array_remove", exp.Tuple(expressions=[item])
-        else:
-            break
-        steps.insert(0, (removes, unwrap(operand)))
-        node = unwrap(rest)
-    is_relative = isinstance(node, exp.Column) and fold(node.name) == fold(name)
-    return is_relative, steps if is_relative else [(False, node), *steps]
-
-
-def _is_list(node: Any) -> bool:
-    return isinstance(node, exp.Tuple | exp.Array | exp.Bracket)
-
-
 def _is_computed(node: Any) -> bool:
     return not isinstance(node.this if isinstance(node, exp.Neg) else node, exp.Literal)
 
@@ -285,64 +261,3 @@ def is_key_name(written: str, name: str) -> bool:
 
 def _selects_id(node: Any) -> bool:
     return any(column.name.lower() in ("id", "pk") for column in node.selects)
-
-
-def for_field(name: str, field: Any, value: Any, *, may_round: bool = False) -> Any:
-    """A single value as a form's field takes it. Raises ToolFailed."""
-    if value is None or value == "":
-        return None
-    if compound.is_array(field):
-        items = value if isinstance(value, list) else [value]
-        return [for_field(name, field.base_field, item) for item in items]
-    if isinstance(field, forms.MultipleChoiceField):
-        items = value if isinstance(value, list) else compound.split_list(str(value))
-        return [_choice(name, field, item) for item in items]
-    if isinstance(field, forms.ChoiceField):
-        return _choice(name, field, value)
-    kind = form_kind(field)
-    if kind not in READERS:
-        if isinstance(field, forms.JSONField) and isinstance(value, bool | dict | list):
-            return json.dumps(value)
-        return format(value, "f") if isinstance(value, Decimal) else str(value)
-    if kind == "datetime" and isinstance(value, date):
-        value = in_users_zone(value) if isinstance(value, datetime) else midnight(value)
-    try:
-        read = READERS[kind](plain(str(value)))
-    except (ValueError, ArithmeticError):
-        read = None
-    if read is None:
-        raise ToolFailed(f"{name} needs a {kind}, such as {EXAMPLES[kind]}, not {value!s:.80}.")
-    if isinstance(read, datetime) and read.tzinfo:
-        read.astimezone(UTC)  # one that cannot be stored overflows here, where that is explained
-    return _rounded(field, read, may_round) if kind == "number" else read
-
-
-def _rounded(field: Any, number: int | Decimal, may_round: bool) -> int | Decimal:
-    """A computed value is rounded to the field's places. A typed one must fit as it is."""
-    places = getattr(field, "decimal_places", None if isinstance(field, forms.FloatField) else 0)
-    if places is None:
-        return number
-    rounded = _WIDE.quantize(Decimal(number), Decimal(1).scaleb(-places))
-    return rounded if may_round or rounded == number else number
-
-
-def _choice(name: str, field: Any, value: Any) -> Any:
-    choices = [
-        choice
-        for key, label in field.choices
-        for choice in (label if isinstance(label, list | tuple) else [(key, label)])
-        if choice[0] not in (None, "")
-    ]
-    spellings = [(k, str(label)) for k, label in choices] + [(k, str(k)) for k, _label in choices]
-    if not isinstance(value, str):  # a number or a truth is a key before it is a label
-        spellings.reverse()
-    for same in (str, fold):
-        for key, spelling in spellings:
-            if same(spelling) == same(str(value)):
-                return key
-    labels = [str(label) for _key, label in choices]
-    close = "".join(f" Did you mean '{label}'?" for label in nearest(str(value), labels)[:1])
-    raise ToolFailed(
-        f"{name} cannot be '{value!s:.80}'.{close} "
-        f"It is one of: {', '.join(labels[:MAX_CHOICES_IN_ERROR])}."
-    )
