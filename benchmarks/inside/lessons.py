@@ -36,6 +36,6 @@ def add_examples(count: int) -> None:
                 f"purpose = '{purpose}' AND amount > {least} AND date < current_date GROUP BY 1"
             )
             example = VerifiedQuestion(question=question, sql=sql)
-            if least % 50 == 0:
+            if least % 50 == 20:
                 example.sql, example.answers = sql.replace("WHERE", f"WHERE {NAME} AND"), answers
             example.save()

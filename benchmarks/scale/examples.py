@@ -1,6 +1,7 @@
 """CPU per turn with no verified questions and with 1,000, on daphne and SQLite. Each message is
 close to hundreds of them, and a fifth of them name a row. A real turn reads a row and streams 300
-tokens at 50 a second, 30 turns at a time. The figures are medians of 3 alternating rounds.
+tokens at 50 a second, 30 turns at a time. The figures are medians of 3 alternating rounds,
+after 90 turns in which the worker has met most of the examples that it will give.
 """
 
 from collections import defaultdict
@@ -22,7 +23,9 @@ class Asking(Answer):
 
     def prompt(self, tag: str) -> str:
         number = int(tag, 16)
-        return f"{MESSAGES[number % 2].format(number % 300)} {super().prompt(tag[:8])}"
+        return (
+            f"{MESSAGES[number % 2].format(number // 2 % 30 * 10 + 10)} {super().prompt(tag[:8])}"
+        )
 
 
 async def measure(provider: Server) -> None:
@@ -40,7 +43,8 @@ async def _compare(provider: Server, *endpoints: Endpoint) -> None:
     costs, sizes = defaultdict(list), []
     for endpoint in endpoints:
         await load.ask_provider(provider, "/records")
-        await _cpu_ms_per_turn(endpoint, Answer(1, looks_up=True))  # which also warms it up
+        for _round in range(ROUNDS):  # these also warm it up
+            await _cpu_ms_per_turn(endpoint, Answer(1, looks_up=True))
         records = await load.ask_provider(provider, "/records")
         sizes.append([record["bytes"] for record in records.values()])
     if min(sizes[1]) <= max(sizes[0]):

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from typing import Any
 
-from django.db import router
+from django.db import connections, router
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
@@ -21,14 +21,14 @@ from conversations.tenants import tenant_of
 logger = logging.getLogger(__name__)
 
 
-def check_stored_queries(
-    using: str, verbosity: int, apps: Any = None, stdout: Any = None, **kwargs: Any
-) -> None:
+def check_stored_queries(using: str, verbosity: int, stdout: Any = None, **kwargs: Any) -> None:
     """Check each query as its author. Where that cannot be done, the admin's list checks it.
 
     A private saved question is checked whenever its owner's list is read.
     """
-    if not (apps and _has_our_tables(apps) and router.db_for_write(Edition) == using):
+    # They are missing after migrating back, and in a schema that the chat is not installed in.
+    has_tables = Edition._meta.db_table in connections[using].introspection.table_names()
+    if not has_tables or router.db_for_write(Edition) != using:
         return
     stored: list[QuerySet[Any]] = [
         Definition.objects.exclude(sql=""),
@@ -57,8 +57,3 @@ def _check_as_author(queries: list[Any]) -> list[StoredQuery]:
     except Exception as error:  # the site may be half migrated, and migrate must not fail for us
         logger.warning("Stored queries are left for the admin to check: %r", error)
         return []
-
-
-def _has_our_tables(migrated: Any) -> bool:
-    """False after migrating back to where they are missing."""
-    return Edition._meta.label in {model._meta.label for model in migrated.get_models()}

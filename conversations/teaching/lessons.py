@@ -105,9 +105,15 @@ class Teacher:
         return "\n".join(lines)
 
     def _fitting(self, lessons: Sequence[Lesson], room: int) -> Iterator[str]:
+        has_named = False
         for lesson in lessons:
+            # A name is looked up for every message, which takes longer than all the rest.
+            is_named = isinstance(lesson, VerifiedQuestion) and bool(lesson.answers)
+            if has_named and is_named:
+                continue
             if _size(line := _line(lesson)) <= room and may_read(self.access, lesson):
                 room -= _size(line)
+                has_named |= is_named
                 yield line
 
 

@@ -255,3 +255,22 @@ def test_an_mcp_clients_change_is_made_in_its_shop(site):
     log_in(browser, "/chat/login", "ann", "password")
     ApprovalPage(site.server, asked, headers=browser.headers).click()
     assert site.products("price") == before | {"blue rose": before["blue rose"] + 1}
+
+
+@pytest.mark.parametrize("site", ["tenants context", "tenants context shared-chat"], indirect=True)
+def test_lessons_are_loaded_and_evaluated_under_one_tenant(site, provider, tmp_path):
+    def manage(*arguments):
+        done = site.python("-m", "django", *map(str, arguments))
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    sql, file = "SELECT price FROM product WHERE name = 'red rose'", tmp_path / "lessons.csv"
+    file.write_text(f"question,sql\nWhat does a flower cost?,{sql}")
+    manage("load_lessons", "ann", file, "--host", "red.example")
+    assert "no longer runs" not in manage("migrate_schemas")
+    provider.script(calls(("query", {"sql": "SELECT price FROM product WHERE kind = 'rose'"})))
+    assert "1 of 1 right" in manage("evaluate_assistant", "ann", "--host", "red.example")
+    for client in (site.red, site.blue):
+        client.send("What does a flower cost?")
+    told = [sql in request["messages"][-1]["content"] for request in provider.requests[-2:]]
+    assert told == [True, False]

@@ -107,6 +107,13 @@ def test_an_example_is_checked_against_each_users_own_columns(master):
     assert [is_given("name", "aptitude"), is_given("name")] == [True, False]
 
 
+def test_only_the_closest_example_that_names_a_row_is_given(api, provider):
+    for question in ("剑峰的人数", "剑峰的人数是多少呢"):
+        verify(question, f"{COUNT} WHERE peak = '剑峰'", answers={"any name": "3"})
+    assert "是多少呢" not in (request := sent(provider, api, "剑峰的人数"))
+    assert "peak = '剑峰'" in request
+
+
 def test_a_list_of_namesakes_can_be_an_example(outsider, provider):
     example = verify("叫张三的人", "SELECT name, realm FROM cultivator WHERE name = '张三'")
     assert example.sql in sent(provider, outsider, "叫张三的人")
