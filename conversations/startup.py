@@ -2,10 +2,12 @@
 
 import gc
 import logging
+from contextlib import suppress
 
 from django.core.management.base import SystemCheckError
 from django.urls import get_resolver
 
+from agent.errors import ModelNotConfigured
 from conversations import conf, urls
 from conversations.checks import chat_problems, check_project
 from conversations.lazy_views import LazyView
@@ -25,7 +27,7 @@ def prepare() -> None:
     """
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     _check()
-    if conf.config().model or not conf.config().mcp:  # MCP needs no model
+    with suppress(ModelNotConfigured):  # the rest of the site is served without one
         conf.provider().load()
     get_resolver().reverse_dict  # noqa: B018
     for pattern in urls.urlpatterns:

@@ -75,14 +75,15 @@ def test_overwriting_the_change_is_asked_about_once(panel, page):
 
 
 @pytest.mark.slow
-def test_someone_else_s_later_change_is_still_warned_of(panel, page):
+def test_a_later_change_from_another_conversation_is_still_warned_of(panel, page, demo):
     panel.open(FORM)
     panel.ask("把这个人的状态改为闭关")
     panel.approve()
     expect(page.locator("#id_status")).to_have_value("闭关")
-    Cultivator.objects.filter(pk="U022").update(aptitude="丁等")
+    approval = demo.send("把U022调到符峰")
+    demo.reply(approval, selectedId=approval.candidate_ids[0])
     save(page)
-    expect(page.locator(".errorlist")).to_contain_text("丁等")
+    expect(page.locator(".errorlist")).to_contain_text("符峰")
 
 
 @pytest.mark.slow
