@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from django.apps import apps
 from django.http import HttpRequest
 
 from agent.admin.tools import AdminTools
@@ -22,7 +23,10 @@ def describe_access(assistant: Assistant, request: HttpRequest) -> Iterator[str]
     yield from _tables(access)
     if functions := [tool.name for tool in access.toolkit.tools if tool.project_code]:
         yield from (f"Functions: {', '.join(functions)}", "")
-    withheld = sorted(_withheld(assistant, access), key=lambda item: item.name)
+    first: dict[tuple[str, str], Withheld] = {}  # several admin sites may refuse one model
+    for item in _withheld(assistant, access):
+        first.setdefault((item.name, item.part), item)
+    withheld = sorted(first.values())
     yield "Withheld:" if withheld else "Nothing is withheld."
     for item in withheld:
         yield f"  {item.name}: {item.part or 'all of it'}"
@@ -54,10 +58,11 @@ def _withheld(assistant: Assistant, access: Access) -> Iterator[Withheld]:
     items = assistant.get_tools(request)
     sources = list(dict.fromkeys(table_sources(items)))
     declared = {item.model._meta.concrete_model for item in items if isinstance(item, ModelTool)}
+    settled = {model for model in apps.get_models() if model._meta.concrete_model in declared}
     had = {table.model._meta.label for table in access.catalog.all}
     for source in sources:
         if isinstance(source, AdminTools):
-            found = withheld_by(source, request, declared)
+            found = withheld_by(source, request, settled)
             yield from (item for item in found if item.part or item.name not in had)
         elif isinstance(source, ModelTool) and not source.has_view_permission(request):
             options = source.model._meta

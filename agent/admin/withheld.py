@@ -1,6 +1,6 @@
 """What AdminTools keeps from one user, why, and the line that would allow it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from django.contrib.auth import get_permission_codename
@@ -27,10 +27,8 @@ class Withheld(NamedTuple):
     remedy: str = ""
 
 
-def withheld_by(
-    source: AdminTools, request: HttpRequest, replaced: Collection[Any]
-) -> Iterator[Withheld]:
-    """Opens every table to find out, but those of the models that a ModelTool has `replaced`."""
+def withheld_by(source: AdminTools, request: HttpRequest, settled: set[Any]) -> Iterator[Withheld]:
+    """Opens each table whose model is not `settled` by another source, and then adds that."""
     for model in registered(source.site):
         if is_closed_model(model):
             yield Withheld(model._meta.label, "", "Its rows are secrets, or the chat's own.")
@@ -39,10 +37,11 @@ def withheld_by(
             yield Withheld(model._meta.label, "", "AdminTools leaves it out.", remedy)
     pages = Pages(source, request)
     for place in source.get_places():
-        if place.model._meta.concrete_model in replaced:
+        if place.model in settled:
             continue
         try:
             yield from _parts(source, pages.open(place, {}))
+            settled.add(place.model)
         except NeedsFields as error:
             names = [field.name for field in place.model._meta.fields if not field.primary_key]
             yield Withheld(

@@ -10,7 +10,7 @@ from agent import AdminTools, Assistant, ModelTool, tool
 from conversations import conf
 from tests.agent.admin.library import staff
 from tests.testapp.admin import WriterAdmin, site
-from tests.testapp.admin_models import Loan, Setting
+from tests.testapp.admin_models import Book, Loan, Setting
 
 
 @pytest.fixture
@@ -61,6 +61,12 @@ def to_the_other_site(get_response):
 def test_it_names_the_admin_site_to_which_the_user_is_sent(describe, clerk, settings):
     settings.MIDDLEWARE = [*settings.MIDDLEWARE, f"{__name__}.to_the_other_site"]
     assert "to allow: Add AdminTools(site) for the admin site 'admin'" in describe(clerk)
+
+
+def test_only_the_first_site_that_has_a_model_is_described(describe, clerk):
+    said = describe(clerk, AdminTools(site, read_only=True), AdminTools(site, fields={Book: []}))
+    assert said.count("testapp.Genre: all of it") == 1
+    assert "not among the declared fields" not in said
 
 
 def test_it_names_secrets(describe, boss):
