@@ -26,6 +26,7 @@ class TenantAdmin(ModelAdmin):
             "all": [
                 "admin/conversations/review.css",
                 "conversations/css/answer.css",
+                "conversations/css/result.css",
                 "admin/conversations/teaching.css",
             ]
         }

@@ -2,12 +2,16 @@
 
 import { copy } from "./clipboard.js";
 import { t } from "./config.js";
-import { el, iconButton } from "./dom.js";
+import { byId, el, iconButton } from "./dom.js";
 import { patch } from "./patch.js";
 
 const MAX_DROPPED_SPACE = 9;
-// Loaded with the first table.
-const tableScript = () => import("./tables.js");
+
+/** What tables need is loaded with the first of them. */
+function loadTables() {
+  byId("result-styles").disabled = false;
+  return import("./tables.js");
+}
 
 export class Markdown {
   node = el("div.markdown", { onclick: copyCode });
@@ -20,7 +24,7 @@ export class Markdown {
   /** `html.settled` is added for good, and `html.tail` replaces the last tail. */
   add({ content, html, replace, table, tables = table ? [table] : [] }) {
     if (replace) [this.source, this.#tables, this.#lastSettled] = ["", [], null];
-    if (this.#tables.push(...tables)) tableScript();
+    if (this.#tables.push(...tables)) loadTables();
     if (html) this.#render(html);
     else if (content) this.#addUnrendered(content);
     this.source += content;
@@ -28,7 +32,7 @@ export class Markdown {
 
   /** The source, with each table's rows as the page shows them: the source has only the first. */
   async asShown() {
-    const { tableAsMarkdown } = this.#tables.length ? await tableScript() : {};
+    const { tableAsMarkdown } = this.#tables.length ? await loadTables() : {};
     const letters = [...this.source];
     const figures = this.node.querySelectorAll(".result");
     for (const [index, { span }] of [...this.#tables.entries()].reverse()) {
