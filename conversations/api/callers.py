@@ -9,11 +9,9 @@ from rest_framework import authentication, exceptions
 from rest_framework.request import Request
 
 from conversations import conf
+from conversations.page.session import PAGE_HEADER
 from conversations.turns import refusals
 from conversations.turns.refusals import Refusal
-
-# The page always names its sample account, so without one it needs the login that it began with.
-PAGE_HEADER = "X-Chat-Page"
 
 
 class SessionAuthentication(authentication.SessionAuthentication):

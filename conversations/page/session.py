@@ -16,8 +16,10 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_safe
 
 from conversations import conf
-from conversations.api.callers import PAGE_HEADER
 from conversations.page.frame import frame_context, with_policy
+
+# The page always names its sample account, so without one it needs the login that it began with.
+PAGE_HEADER = "X-Chat-Page"
 
 
 def visitor(request: HttpRequest) -> tuple[Any, str]:

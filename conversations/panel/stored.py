@@ -39,7 +39,8 @@ def offer_earlier_rows(access: Access) -> None:
     def load(name: str) -> None:
         if not name.startswith(TABLE_PREFIX):
             return
-        turns = Turn.objects.filter(user=access.request.user, prompt__metadata__has_key="focus")
+        user: Any = access.request.user
+        turns = Turn.objects.filter(user=user, prompt__metadata__has_key="focus")
         said = turns.order_by("-created_at").values_list("prompt__metadata", flat=True)
         earlier = (focus for focus in map(_focus, said[:MAX_EARLIER]) if focus)
         if focus := next((focus for focus in earlier if focus.table_name == name), None):
