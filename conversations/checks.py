@@ -17,7 +17,7 @@ from django.db import connections
 from django.template import TemplateDoesNotExist
 from django.template.loader import get_template
 
-from conversations import mcp
+from conversations import mcp_setup
 
 
 def check_chat(**kwargs: Any) -> list[CheckMessage]:
@@ -63,10 +63,10 @@ def chat_problems() -> Iterator[CheckMessage]:
 
 
 def _mcp_problems() -> Iterator[CheckMessage]:
-    if not mcp.has_sdk():
+    if not mcp_setup.has_sdk():
         message = "XIUXIAN_CHAT['MCP'] is on, but the MCP SDK is missing or too old."
-        yield Error(message, f"Run: {mcp.INSTALL_SDK}", id="conversations.E010")
-    if not (apps.is_installed("rest_framework.authtoken") or mcp.has_oauth()):
+        yield Error(message, f"Run: {mcp_setup.INSTALL_SDK}", id="conversations.E010")
+    if not (apps.is_installed("rest_framework.authtoken") or mcp_setup.has_oauth()):
         yield Warning(
             "XIUXIAN_CHAT['MCP'] is on, but no client can sign in.",
             "Add 'rest_framework.authtoken' to INSTALLED_APPS and migrate, or set up "

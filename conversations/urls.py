@@ -2,7 +2,7 @@
 
 from django.urls import path, re_path
 
-from conversations import mcp, page
+from conversations import mcp_setup, page
 from conversations.lazy_views import LazyView
 
 app_name = "conversations"
@@ -14,7 +14,7 @@ def _api(name: str) -> LazyView:
 
 urlpatterns = [
     *page.urlpatterns,
-    *mcp.routes(),
+    *mcp_setup.routes(),
     path("chat/stream", _api("chat.ChatStreamView"), name="stream"),
     path("chat/turns/<str:turn_id>/stream", _api("turns.RejoinChatView"), name="rejoin"),
     path("chat/turns/<str:turn_id>/stop", _api("turns.StopView"), name="stop"),

@@ -14,13 +14,13 @@ from rest_framework import authentication, exceptions
 from rest_framework.request import Request
 
 from agent.record import storable
-from conversations import mcp
+from conversations import mcp_setup
 from conversations.models import CLIENT_LENGTH
 from conversations.turns.refusals import Refusal
 
 SESSION_HEADER = "Mcp-Session-Id"
 _SALT = "xiuxian-chat.mcp"
-_has_oauth = cache(mcp.has_oauth)
+_has_oauth = cache(mcp_setup.has_oauth)
 
 
 class BearerAuthentication(authentication.TokenAuthentication):

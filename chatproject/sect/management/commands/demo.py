@@ -16,7 +16,7 @@ from chatproject.sect.models import Cultivator, DemoMark
 from chatproject.sect.sample import load_sample
 from chatproject.sect.sample.ledger import fill_ledger
 from chatproject.sect.sample.lessons import load_lessons
-from conversations import conf, mcp
+from conversations import conf, mcp_setup
 
 
 class Command(BaseCommand):
@@ -52,8 +52,8 @@ class Command(BaseCommand):
             address = f"http://127.0.0.1:{port}/"
             self.stdout.write(f"Model: {conf.provider().name}")
             self.stdout.write(f"Chat:  {address}\nAdmin: {address}admin/")
-            endpoint = f"{address}mcp" if conf.config().mcp else f"off; it needs {mcp.INSTALL_SDK}"
-            self.stdout.write(f"MCP:   {endpoint}\nStop with Ctrl+C.")
+            mcp = f"{address}mcp" if conf.config().mcp else f"off; it needs {mcp_setup.INSTALL_SDK}"
+            self.stdout.write(f"MCP:   {mcp}\nStop with Ctrl+C.")
             self.stdout.flush()
 
         endpoint = f"tcp:port={port}:interface=127.0.0.1:backlog=1024"
