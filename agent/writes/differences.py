@@ -15,7 +15,7 @@ from rapidfuzz.distance import Postfix, Prefix
 from agent.questions import FieldChange
 from agent.record import storable
 from agent.tables.field_kinds import source_fields, unit_field
-from agent.tables.secrets import masked_value
+from agent.tables.secrets import MASK, masked_value
 from agent.tables.table import Table
 from agent.writes import compound
 from agent.writes.relations import Relation
@@ -62,6 +62,8 @@ def differences(
         if row is None and name not in given and new in (None, "", []):
             continue
         described = field or form.fields.get(name)
+        if masked_value(row, field, old) != old and MASK in str(new) and MASK not in str(old):
+            raise ToolFailed(f"{name} holds a secret, which {MASK} would overwrite. Leave it out.")
         old, new = masked_value(row, field, old), masked_value(form.instance, field, new)
         before, after = (as_text(described, value, relation) for value in (old, new))
         before, after = _around_change(before, after) if name in listed else (_("(hidden)"), after)

@@ -170,6 +170,14 @@ def test_a_change_cannot_write_a_mask_over_a_secret(desk):
     assert "holds a secret" in reply.steps[0].tool_output
 
 
+@pytest.mark.parametrize(
+    "assignment", ["blurb = 'postgres://***@db/new'", """extra = '{"api_key": "***", "a": 2}'"""]
+)
+def test_a_masked_value_that_is_typed_back_does_not_replace_its_secret(desk, assignment):
+    Book.objects.update(blurb=LOGIN, extra={"api_key": "hunter2", "a": 1})
+    assert "holds a secret" in desk.refusal(f"UPDATE book SET {assignment} WHERE title = 'Reeds'")
+
+
 def test_a_login_inside_json_cannot_be_read(desk):
     Book.objects.update(extra={"mirrors": [LOGIN]})
     assert "postgres://***@db/app" in desk.answer("SELECT extra FROM book")
