@@ -47,7 +47,11 @@ def check_stored_queries(using: str, verbosity: int, stdout: Any = None, **kwarg
 
 
 def _check_as_author(queries: list[Any]) -> list[StoredQuery]:
+    from agent.tenancy import connection_state_app
     from conversations.management.acting import as_user
+
+    if connection_state_app():  # its middleware would move `migrate` to another schema
+        return []
 
     def check(request: HttpRequest) -> list[StoredQuery]:
         return check_again(request, [q for q in queries if q.tenant == tenant_of(request)])

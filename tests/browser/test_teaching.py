@@ -3,37 +3,39 @@
 import pytest
 from playwright.sync_api import expect
 
-from chatproject.sect.sample.ledger import fill_ledger
 from conversations.teaching.models import SavedQuestion, VerifiedQuestion
 from tests.browser.accessibility import assert_accessible
 from tests.conversations.admin.rows import page_of, staff
 from tests.conversations.teaching.samples import COUNT, NAMESAKE
 from tests.conversations.teaching.test_admin import answered
 from tests.support.logins import log_browser_in
+from tests.support.provider import calls
 
 pytestmark = pytest.mark.slow
 
 
-def test_a_result_is_saved_pinned_and_deleted(demo_chat):
-    page = demo_chat.page
-    fill_ledger()
-    demo_chat.ask("按月统计今年的支出")
+def test_a_result_is_saved_pinned_and_deleted(chat, provider):
+    page = chat.page
+    sql = "SELECT realm, count(*) FROM cultivator WHERE current_date >= '2020-01-01' GROUP BY 1"
+    provider.script(calls(("query", {"sql": sql, "show": "bar"})))
+    chat.ask("各境界人数")
     page.locator(".result-save").click()
+    expect(page.get_by_label("标题")).to_have_value("各境界人数")
     page.get_by_label("标题").fill("<b>支出</b>")
     page.locator("[name=moves]").select_option("year")
     page.get_by_label("标题").press("Enter")
     expect(page.locator(".result-notes [role=status]")).to_be_visible()
-    assert "current_date" in SavedQuestion.objects.get().sql
+    assert "2020" not in SavedQuestion.objects.get().sql
 
-    demo_chat.new_chat()
-    expect(page.locator(".saved-card h3")).to_have_text("<b>支出</b>")
+    chat.new_chat()
+    expect(page.locator(".saved-card h2")).to_have_text("<b>支出</b>")
     page.get_by_role("link", name="全部已保存的问题").click()
     expect(page.locator(".saved-page .plot")).to_be_visible()
     assert_accessible(page)
 
-    demo_chat.button("编辑").click()
+    chat.button("编辑").click()
     page.once("dialog", lambda dialog: dialog.accept())
-    demo_chat.button("删除").click()
+    chat.button("删除").click()
     expect(page.locator(".saved-empty")).to_be_visible()
 
 

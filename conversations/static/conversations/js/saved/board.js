@@ -56,7 +56,7 @@ function card(question, refresh) {
 
 function drawHeader(node, question) {
   const facts = { ...question, unpinned: !question.pinned, fixedDates: question.fixedDates.length };
-  node.querySelector("h3").textContent = question.title;
+  node.querySelector("h2").textContent = question.title;
   for (const part of node.querySelectorAll("[data-if]")) part.hidden = !facts[part.dataset.if];
 }
 
