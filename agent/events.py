@@ -14,6 +14,8 @@ class DataTable(Record):
     """Figures that go from the database to the user, without the model retyping them."""
 
     caption: str
+    # The lines of "How this was worked out", if the caption leaves anything unsaid.
+    details: list[str] | None = None
     columns: list[str]
     rows: list[list[JsonValue]]
     total: int
@@ -24,9 +26,11 @@ class DataTable(Record):
     kinds: list[ColumnKind] = []
     # For each column, the labels of its choices from the lowest to the highest, if it has any.
     orders: list[list[str]] | None = None
-    # What a download runs again: the query, and the rows that its names were settled on.
+    # What a download runs again: the query, the rows that its names were settled on, and the time
+    # that "today" and "last month" were counted from.
     query: str | None = None
     answers: dict[str, str] = {}
+    asked_at: str | None = None
     # True if staff have verified the query.
     verified: bool | None = None
     # Where its Markdown stands in the answer's text, in characters.

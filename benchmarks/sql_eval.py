@@ -11,6 +11,7 @@ foreign key, as it would be in a Django project, even if the schema does not dec
 
 import argparse
 import csv
+import json
 import os
 import sys
 import tempfile
@@ -54,9 +55,12 @@ def joined_columns(queries: list[Any], keys: dict[str, str]) -> dict[Link, str]:
     for query in queries:
         tables = {t.alias_or_name.lower(): t.name.lower() for t in query.find_all(exp.Table)}
         for test in (eq for join in query.find_all(exp.Join) for eq in join.find_all(exp.EQ)):
-            sides = [(tables[c.table.lower()], c.name.lower()) for c in test.find_all(exp.Column)]
+            columns = [
+                side for side in (test.this, test.expression) if isinstance(side, exp.Column)
+            ]
+            sides = [(tables.get(c.table.lower(), ""), c.name.lower()) for c in columns]
             for own, (table, column) in (sides, sides[::-1]) if len(sides) == 2 else ():
-                if keys[table] == column:
+                if keys.get(table) == column and keys.get(own[0]) not in (None, own[1]):
                     links[own] = table
     return links
 
@@ -121,6 +125,8 @@ def comparable(row: Any) -> tuple[str, ...]:
     for value in row:
         if isinstance(value, datetime) and value.time() == time.min:
             value = value.date()
+        if isinstance(value, list):
+            value = json.dumps(value, ensure_ascii=False, default=str)
         try:
             cells.append(str(Decimal(str(value)).quantize(Decimal("0.0001"), ROUND_HALF_UP)))
         except InvalidOperation:
@@ -128,32 +134,48 @@ def comparable(row: Any) -> tuple[str, ...]:
     return tuple(cells)
 
 
-def right_rows(query: Any) -> list[tuple[str, ...]]:
+def right_rows(sql: str) -> list[tuple[str, ...]]:
     """PostgreSQL's own result."""
     with connection.cursor() as cursor:
-        cursor.execute(query.sql("postgres"))
+        cursor.execute(sql)
         return [comparable(row) for row in cursor.fetchall()]
 
 
-def verdict(query: Any, rows: list[Any]) -> str:
-    """Whether `rows` are a right result. Where ORDER BY ties at the LIMIT, several are."""
-    ours, right = list(map(comparable, rows)), right_rows(query)
-    names = [column.alias_or_name.lower() for column in query.expressions]
-    order = query.args["order"].expressions if query.args.get("order") else []
-    places = [names.index(term.this.name.lower()) for term in order]
+def verdict(sql: str, query: Any, rows: list[Any]) -> str:
+    """Whether `rows` are a right result. Where ORDER BY ties, several are."""
+    ours, right = list(map(comparable, rows)), right_rows(sql)
+    places = sorted_columns(query)
     if [[row[at] for at in places] for row in ours] == [[r[at] for at in places] for r in right]:
         if Counter(ours) == Counter(right):
             return "agrees"
         unlimited = query.copy()
         unlimited.set("limit", None)
-        if Counter(ours) <= Counter(right_rows(unlimited)):
+        if Counter(ours) <= Counter(right_rows(unlimited.sql("postgres"))):
             return "agrees, with other rows of a tie"
     return f"differs: {ours} is not {right}"
+
+
+def sorted_columns(query: Any) -> list[int]:
+    """The places of the selected columns with which ORDER BY begins."""
+    places = []
+    for term in (term.this for term in getattr(query.args.get("order"), "expressions", ())):
+        name = term.name.lower() if isinstance(term, exp.Column) else None
+        found = [
+            at
+            for at, column in enumerate(query.selects)
+            if term == column.unalias() or name == column.alias_or_name.lower()
+        ]
+        if not (found := [int(term.name) - 1] if term.is_int else found):
+            break
+        places.append(found[0])
+    return places
 
 
 def run(folder: Path) -> bool:
     """Print each question's verdict, and return whether all agree."""
     from pydantic_ai import ToolFailed
+
+    from agent.questions import Paused
 
     asked = defaultdict(list)
     with (folder / "questions.csv").open(newline="") as file:
@@ -166,9 +188,11 @@ def run(folder: Path) -> bool:
         ask = query_tool(name, keys, joined_columns(queries, keys))
         for number, (text, query) in enumerate(zip(texts, queries, strict=True), 1):
             try:
-                verdicts.append(verdict(query, ask(text)))
+                verdicts.append(verdict(text, query, ask(text)))
             except ToolFailed as error:
                 verdicts.append(f"refused: {error}")
+            except Paused:
+                verdicts.append("asks which row a name means")
             print(f"{name} {number}: {verdicts[-1]}")
     agreeing = sum(verdict.startswith("agrees") for verdict in verdicts)
     print(f"{agreeing} of {len(verdicts)} agree.")

@@ -1,6 +1,7 @@
 """A shown table's query, run again for a download."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest
@@ -22,7 +23,7 @@ SECONDS = 60
 
 
 def all_rows(catalog: Catalog, table: DataTable) -> Iterator[list[JsonValue]]:
-    """All its rows, as this user may see them now. Read them all on one thread.
+    """All its rows, as this user may see them now, for the dates of its answer. Use one thread.
 
     Raises ToolFailed if the query no longer runs, would have to ask which row a name means, or
     now has more than 100,000 rows.
@@ -32,14 +33,16 @@ def all_rows(catalog: Catalog, table: DataTable) -> Iterator[list[JsonValue]]:
     request.user = AnonymousUser()  # the catalog alone says what may be read
     ctx = CallContext(request, state=CallState(answers=dict(table.answers)))
     statement = Statement(ctx, catalog, catalog.all)
-    with explained(), statement.limited(SECONDS):
-        try:
+    if table.asked_at:
+        statement.now = datetime.fromisoformat(table.asked_at)
+    try:
+        with explained(), statement.limited(SECONDS):
             select = compile_query(statement, parse(table.query or ""))
-        except Paused:
-            raise changed from None
-        if len(select.outputs) != len(table.columns):
-            raise changed
-        for count, row in enumerate(Reader(select).all_cells(MAX_ROWS + 1)):
-            if count == MAX_ROWS:
+            if len(select.outputs) != len(table.columns):
                 raise changed
-            yield row
+            for count, row in enumerate(Reader(select).all_cells(MAX_ROWS + 1)):
+                if count == MAX_ROWS:
+                    raise changed
+                yield row
+    except Paused:
+        raise changed from None

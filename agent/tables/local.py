@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from agent.tools.call_context import CallContext
+
 
 @dataclass(frozen=True)
 class LocalColumn:
-    """`values()` is called only if a query reads the column.
+    """`values(ctx)` is called only if a query reads the column, and may pause the call.
 
     Values are str, int, Decimal, bool, date, datetime or time, and None where a cell is empty. A
     number has at most `places` decimal places. `SELECT *` leaves out a column that is not `listed`.
@@ -15,7 +17,7 @@ class LocalColumn:
 
     name: str
     kind: Literal["text", "number", "boolean", "date", "datetime", "time"]
-    values: Callable[[], Sequence[Any]]
+    values: Callable[[CallContext], Sequence[Any]]
     places: int = 0
     listed: bool = True
 

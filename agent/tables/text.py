@@ -20,6 +20,8 @@ from agent.tables.text_lookups import Holds, Matches, one_of
 
 # A longer text makes a regular expression that MariaDB refuses to compile.
 MAX_LENGTH = 120
+# Stands for a database's alias where the query engine does the work.
+ENGINE = "duckdb"
 MAX_QUICK_LENGTH = 10
 MAX_NEAREST = 3
 MIN_LIKENESS = 70
@@ -61,12 +63,12 @@ def like(expression: Any, pattern: str, database: str) -> Q:
             pieces[-1] += f"[^{IGNORED}]{_MARKS}"
         else:
             pieces[-1] += _pattern(_fold_characters(re.sub(r"\\([%_\\])", r"\1", literal)))
-    vendor = connections[database].vendor
-    # Only PostgreSQL never backtracks. The others must keep the first place where a piece fits.
-    skip = ".*{}" if vendor == "postgresql" else "(?>.*?{})"
+    vendor = _vendor(database)
+    # SQLite and MySQL backtrack, so they must keep the first place where a piece fits.
+    skip = ".*{}" if vendor in ("postgresql", ENGINE) else "(?>.*?{})"
     middle = "".join(map(skip.format, pieces[1:-1]))
     last = f".*{pieces[-1]}" if len(pieces) > 1 else ""
-    end = r"\z" if vendor == "mysql" else r"\Z"
+    end = r"\z" if vendor in ("mysql", ENGINE) else r"\Z"
     regex = f"(?s)^{_MARKS}{pieces[0]}{middle}{last}{end}"
     return _behind_quick_test(expression, pattern, regex, database)
 
@@ -82,6 +84,12 @@ def nearest(text: str, values: Iterable[str]) -> list[str]:
         limit=MAX_NEAREST,
     )
     return [value for value, _score, _index in found]
+
+
+def simple_foldings() -> dict[str, str]:
+    """What each accented Latin letter and each full-width sign folds to, if one character."""
+    codes = (*range(0xA0, 0x250), *range(0x1E00, 0x1F00), *range(0xFF01, 0xFF5F))
+    return {chr(code): to for code in codes if len(to := _foldings().get(code, "")) == 1}
 
 
 def may_contain(expression: Any, pieces: Sequence[str], *, unbroken: bool = False) -> Q:
@@ -112,9 +120,13 @@ def _forms_of(folded: str) -> frozenset[str]:
 def _behind_quick_test(expression: Any, literal: str, pattern: str, database: str) -> Q:
     """On SQLite a regular expression is so slow that few rows should reach it."""
     letters = "".join(filter(str.isalnum, fold(literal)))
-    is_worth_it = letters and connections[database].vendor == "sqlite"
+    is_worth_it = letters and _vendor(database) == "sqlite"
     quick = may_contain(expression, [letters]) if is_worth_it else Q()
     return quick & Q(Matches(expression, pattern))
+
+
+def _vendor(database: str) -> str:
+    return ENGINE if database == ENGINE else connections[database].vendor
 
 
 def _check_length(text: str) -> None:

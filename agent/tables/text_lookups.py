@@ -56,6 +56,11 @@ class Matches(Lookup):
         operator = "~" if connection.vendor == "postgresql" else "REGEXP"
         return f"{value} {operator} %s", (*parameters, self.rhs)
 
+    def as_duckdb(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        """The query engine has no collations."""
+        value, parameters = compiler.compile(self.lhs.source_expressions[0])
+        return f"regexp_matches({value}, %s)", (*parameters, self.rhs)
+
 
 class Holds(Lookup):
     """A quick test that the value has one of `runs`. It may also pass a value that has none.

@@ -4,38 +4,58 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
+from difflib import get_close_matches
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
+from django.db import DEFAULT_DB_ALIAS
 from django.db.models import BooleanField, Q
 from django.db.models.lookups import IsNull
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
 from agent.tables.catalog import Catalog
+from agent.tables.query.engine.session import Engine
+from agent.tables.query.parse.literals import now
 from agent.tables.query.parse.parser import check_parts, refuse, unwrap, written
 from agent.tables.query.plan.frame import Frame
 from agent.tables.query.plan.nodes import Node, in_order, multiplying
-from agent.tables.query.plan.portable import Template, flag, is_not
+from agent.tables.query.plan.portable import Template, is_not
 from agent.tables.query.plan.terms import Term, condition, constant, converted
 from agent.tables.query.time_limit import time_limit
 from agent.tables.table import Table
+from agent.tables.text import ENGINE
 from agent.tools.call_context import CallContext
 
 F = TypeVar("F", bound=Callable[..., Term])
-MAX_TERMS = 3000
+MAX_TERMS = 20_000
+MAX_SELECTS = 60
 
 # By the class of a syntax node: its compiler, and the parts of the node that this reads.
 VALUES: dict[type, tuple[Callable[..., Term], Sequence[str]]] = {}
 CONDITIONS: dict[type, tuple[Callable[..., Term], Sequence[str]]] = {}
 FUNCTIONS: dict[str, Callable[..., Term]] = {}
 ADVICE: dict[type, str] = {
-    exp.Window: "Use GROUP BY, or a subquery as in x / (SELECT sum(x) FROM t).",
-    exp.Any: "Use IN (SELECT …).",
-    exp.All: "Compare with (SELECT max(x) …) or min.",
+    exp.Tuple: "Compare the columns one by one.",
+    exp.Collate: "Leave COLLATE out.",
+    exp.SimilarTo: "Use LIKE, or ~ with a regular expression.",
+    exp.Order: "Only string_agg and array_agg take ORDER BY.",
+    exp.Distinct: "Only an aggregate takes DISTINCT.",
     exp.Star: "Name a column.",
     exp.Placeholder: "Write the value itself.",
 }
+
+
+class NeedsEngine(ToolFailed):
+    """The ORM cannot say a part of `scope`, so its SELECT is compiled again, for the engine."""
+
+    def __init__(self, scope: "Scope | None" = None) -> None:
+        super().__init__(
+            "A change cannot work that out itself, or not for so many rows. "
+            "Get the ids and values with query, and then write them out."
+        )
+        self.scope = scope
 
 
 def compiles(
@@ -76,6 +96,13 @@ class Statement:
     selects: list[Any] = field(default_factory=list)
     # What the caption must add about the result.
     remarks: set[str] = field(default_factory=set)
+    # The same with advice for the model, and the lines of "How this was worked out".
+    warnings: dict[str, str] = field(default_factory=dict)
+    details: list[str] = field(default_factory=list)
+    now: datetime = field(default_factory=now)
+    # The table that was opened first, whose database all others must share.
+    home: Table | None = None
+    engine: Engine = field(default_factory=Engine)
     # How many terms have been compiled.
     size: int = 0
     # Called with the database before it is first read. See `limited`.
@@ -86,20 +113,43 @@ class Statement:
         """Put a time limit on the database that the statement turns out to read."""
         with ExitStack() as stack:
             self.before_reading = cache(lambda db: stack.enter_context(time_limit(db, seconds)))
+            self.engine.seconds = seconds or self.engine.seconds
+            stack.callback(self.engine.close)
             yield
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Forget what was compiled inside, if that fails."""
+        lists: list[list[Any]] = [self.scopes, self.selects, self.details]
+        lengths = list(map(len, lists))
+        try:
+            yield
+        except ToolFailed:
+            for items, length in zip(lists, lengths, strict=True):
+                del items[length:]
+            raise
 
 
 @dataclass(eq=False)
 class Scope:
     """One SELECT: the names that it can use, and the clause that is being compiled."""
 
+    in_engine: ClassVar[bool] = False
+
     statement: Statement
     frame: Frame
     outer: "Scope | None" = None
     aliases: dict[str, Node] = field(default_factory=dict)
-    # The tables after FROM and JOIN, and the columns of a subquery after FROM.
+    # The tables after FROM and JOIN; or a subquery after FROM, its order and its columns.
     joined: list[Node] = field(default_factory=list)
+    inner: Any = None
+    inner_order: list[Any] = field(default_factory=list)
     derived: dict[str, Term] | None = None
+    # In the engine: what stands after FROM and JOIN. See selects/sources.py.
+    sources: list[Any] = field(default_factory=list)
+    # The columns that USING names, and the windows that WINDOW does.
+    shared: dict[str, Term] = field(default_factory=dict)
+    windows: dict[str, Any] = field(default_factory=dict)
     # What is selected, by its name after AS, and the columns used from queries further out.
     outputs: dict[str, Term] = field(default_factory=dict)
     borrowed: list[Term] = field(default_factory=list)
@@ -112,10 +162,31 @@ class Scope:
     # Everything compiled here, for the remarks about hidden rows.
     terms: list[Term] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        if len(self.statement.scopes) >= MAX_SELECTS:
+            raise ToolFailed("The statement has too many subqueries. Split it into several.")
+        self.statement.scopes.append(self)
+
     @property
     def database(self) -> str:
         """The alias of the database that it reads."""
-        return self.frame.database
+        home = self.statement.home
+        return home.rows.db if home else DEFAULT_DB_ALIAS
+
+    @property
+    def runs_in(self) -> str:
+        """The alias of the database that works out its terms, or ENGINE."""
+        return ENGINE if self.in_engine else self.database
+
+    @property
+    def chain(self) -> list["Scope"]:
+        """Itself, and the scopes further out."""
+        return [self, *(self.outer.chain if self.outer else ())]
+
+    def need_engine(self) -> None:
+        """Say that what is being compiled is beyond the ORM."""
+        if not self.in_engine:
+            raise NeedsEngine(self)
 
     @property
     def whole_rows(self) -> list[Term]:
@@ -137,7 +208,8 @@ class Scope:
         node = unwrap(node)
         if type(node) in CONDITIONS:
             test = self.condition(node)
-            return Term(flag(test.expression), "boolean", test.text, [test], is_compound=True)
+            holds = Template("{0}", test.expression, output=BooleanField())
+            return Term(holds, "boolean", test.text, [test], is_compound=True)
         return self._dispatch(VALUES, node)
 
     def condition(self, node: Any, negated: bool = False) -> Term:
@@ -165,9 +237,10 @@ class Scope:
     def call(self, name: str, arguments: Sequence[Any]) -> Term:
         """Compile a function by its name."""
         if name not in FUNCTIONS:
+            close = get_close_matches(name, FUNCTIONS, 3)
             raise ToolFailed(
-                f"There is no function {name[:40]}(). There are: count, sum, avg, min, max, round, "
-                "abs, coalesce, lower, length, concat, substr, date_trunc, extract."
+                f"There is no function {name[:40]}(). Leave it out, or use one such as "
+                f"{', '.join(close or ['count, sum, round, coalesce, concat, date_trunc'])}."
             )
         signature = inspect.signature(FUNCTIONS[name])
         try:
@@ -184,7 +257,7 @@ class Scope:
         if node is None:
             raise ToolFailed("Syntax error: a value is missing.")
         if type(node) not in table:
-            refuse(node, ADVICE.get(type(node), ""))
+            refuse(node, ADVICE.get(type(node), "Write it with plainer operators or CASE."))
         compiler, parts = table[type(node)]
         check_parts(node, *parts)
         term: Term = compiler(self, node, *more)

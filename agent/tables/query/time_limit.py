@@ -29,6 +29,14 @@ def time_limit(database: str, seconds: float | None = None) -> Iterator[None]:
         raise
 
 
+def too_slow(seconds: float) -> ToolFailed:
+    """What the model is told of a query that was stopped."""
+    return ToolFailed(
+        f"The query took more than {seconds:g} seconds, and was stopped. "
+        "Narrow it with WHERE, or use fewer relations."
+    )
+
+
 class _Clock:
     """Times each statement, and lets none start long after the first."""
 
@@ -46,10 +54,7 @@ class _Clock:
         return time.monotonic() - self._latest >= self.seconds
 
     def failure(self) -> ToolFailed:
-        return ToolFailed(
-            f"The query took more than {self.seconds:g} seconds, and was stopped. "
-            "Narrow it with WHERE, or use fewer relations."
-        )
+        return too_slow(self.seconds)
 
 
 @contextmanager
@@ -71,8 +76,17 @@ def _postgresql(connection: Any, clock: _Clock) -> Iterator[None]:
         cursor.execute("SHOW statement_timeout")
         before = cursor.fetchone()
         cursor.execute(change, [str(int(clock.seconds * 1000))])
-        yield
+        with connection.execute_wrapper(_bind_in_client):
+            yield
         cursor.execute(change, before)
+
+
+def _bind_in_client(execute: Any, sql: str, params: Any, many: bool, context: Any) -> Any:
+    """With `server_side_binding`, $1 in GROUP BY would differ from an equal $2 in ORDER BY."""
+    connection = context["connection"]
+    if params and not many and connection.features.uses_server_side_binding:
+        sql, params = connection.ops.compose_sql(sql, params), None
+    return execute(sql, params, many, context)
 
 
 @contextmanager

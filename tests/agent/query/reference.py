@@ -141,7 +141,7 @@ class Query:
         if self.grouped and self.shown:
             self.sql += " GROUP BY " + ", ".join(column.sql for column in self.shown)
         if self.sorted:
-            self.sql += " ORDER BY 1" + " DESC" * self.descending
+            self.sql += " ORDER BY 1" + " DESC NULLS LAST" * self.descending
 
     def table(self, path):
         return path[-1].removesuffix("s") if path else self.root
@@ -218,7 +218,9 @@ class Query:
         def value(group):
             taken = [j for j in group if column(j) not in (None, HIDDEN)]
             taken = [j for j in taken if not only or only[1](j, False)]
-            values = list({j[column.path]["id"]: column(j) for j in taken}.values())
+            # Once for each row of the last to-many step, or else of the first table.
+            many = [column.path[:n] for n, step in enumerate(column.path, 1) if step.endswith("s")]
+            values = list({j[many[-1] if many else ()]["id"]: column(j) for j in taken}.values())
             if name in ("count", "distinct"):
                 return len(values if name == "count" else set(values))
             if column.kind == "text":

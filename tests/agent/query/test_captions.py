@@ -15,13 +15,14 @@ CAPTIONS = {
     "SELECT name FROM order WHERE NOT (customer.city LIKE '%ar%' OR status IN ('n', 'c'))": "Orders where customer city does not contain “ar” and status is not New or Cancelled",
     "SELECT name FROM order WHERE total NOT BETWEEN 1 AND 9": "Orders where total is not between 1 and 9",
     "SELECT count(*) FROM customer WHERE orders.id IS NULL": "Customers where there are no orders: number of customers",
-    "SELECT id FROM customer c WHERE EXISTS (SELECT 1 FROM order WHERE customer = c.id AND total > c.credit)": "Customers where there are (orders where customer is that customer and total > that customer's credit)",
-    "SELECT count(o.id) FROM customer c LEFT JOIN order o ON o.customer = c.id AND o.total > 1 AND (o.id < 2 OR o.id > 3)": "Customers: number of orders (total > 1 and (ID < 2 or ID > 3))",
+    "SELECT id FROM customer c WHERE EXISTS (SELECT 1 FROM order WHERE customer = c.id AND total > c.credit)": "Customers where there are (certain orders)",
+    "SELECT count(o.id) FROM customer c LEFT JOIN order o ON o.customer = c.id AND o.total > 1 AND (o.id < 2 OR o.id > 3)": "Customers joined with orders (total > 1 and (ID < 2 or ID > 3)): number of orders",
     # Groups and order
     "SELECT date_trunc('month', placed), sum(total) FROM order WHERE status = 'p' GROUP BY 1": "Orders where status is Paid, by placed (month): sum of total",
     "SELECT date_trunc('month', placed), sum(total) FROM order GROUP BY 1 ORDER BY 1": "Orders, by placed (month) in ascending order: sum of total",
     "SELECT status, due FROM order GROUP BY 1, 2 ORDER BY 1 DESC, 2 DESC": "Orders, by status and due in descending order",
-    "SELECT status, due FROM order GROUP BY 1, 2 HAVING count(*) > 1 ORDER BY 2 DESC, 1": "Orders, by status and due, only where number of orders > 1, sorted by due in descending order, then by status in ascending order",
+    "SELECT status, due FROM order GROUP BY 1, 2 HAVING count(*) > 1": "Orders, by status and due, only where number of orders > 1",
+    "SELECT id FROM order ORDER BY due DESC, status": "Orders, sorted by due in descending order, then by status in ascending order. Empty values come first",
     "SELECT name FROM order WHERE customer = 2 ORDER BY total DESC LIMIT 3": "Orders where customer is Bob, sorted by total in descending order, first 3",
     "SELECT name FROM order ORDER BY due NULLS FIRST LIMIT 1": "Orders, sorted by due in ascending order (empty values first), only the first",
     "SELECT name FROM order LIMIT 2 OFFSET 3": "Orders, rows 4 to 5",
@@ -30,8 +31,8 @@ CAPTIONS = {
     "SELECT count(*) FROM order ORDER BY 1 LIMIT 1": "Orders: number of orders",
     # Figures
     "SELECT sum(total) / count(*) AS profit FROM order": "Orders: profit = sum of total ÷ number of orders",
-    "SELECT sum(customer.credit) FROM order": "Orders: sum of customer credit (each customer once)",
-    "SELECT sum(product.price - price) FROM line": "Lines: sum of (product price − price) (for each line)",
+    "SELECT sum(customer.credit) FROM order": "Orders: sum of customer credit (for each order). Some customers are taken more than once",
+    "SELECT sum(product.price - price) FROM line": "Lines: sum of (product price − price) (for each line). Some products are taken more than once",
     "SELECT coalesce(sum(total), 0) FROM order": "Orders: sum of total",
     "SELECT avg(coalesce(total, 0)) FROM order": "Orders: average total (or else 0)",
     "SELECT coalesce(total - 1, id, 0) * 2 AS x FROM order": "Orders: x = (total − 1) (or else ID, 0) × 2",
@@ -41,7 +42,7 @@ CAPTIONS = {
 IN_CHINESE = {
     "SELECT sum(total) FROM order WHERE placed = '2026-11'": "Placed为2026年11月的orders：total合计",
     "SELECT status, due FROM order GROUP BY 1, 2 ORDER BY 1, 2": "Orders，按status、due分组并升序排列",
-    "SELECT id FROM order ORDER BY due DESC, id LIMIT 2 OFFSET 3": "Orders，按due降序，再按ID升序，第 4 至 5 条",
+    "SELECT id FROM order ORDER BY due DESC NULLS LAST, id LIMIT 2 OFFSET 3": "Orders，按due降序，再按ID升序，第 4 至 5 条",
 }  # fmt: skip
 
 

@@ -53,7 +53,7 @@ def test_namesakes_that_have_no_table_give_cards_too(shop, choice, total):
 def test_a_limit_does_not_pick_a_namesake(shop):
     sql = "SELECT credit FROM customer WHERE name = '张三'"
     assert len(shop.rows(sql)) == 2
-    assert shop.rows(f"{sql} ORDER BY credit DESC LIMIT 1") == [["5.00"]]
+    assert shop.rows(f"{sql} ORDER BY credit DESC NULLS LAST LIMIT 1") == [["5.00"]]
     assert choose(shop, f"{sql} LIMIT 1", "4")["rows"] == [["5.00"]]
 
 

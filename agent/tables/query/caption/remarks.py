@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from django.db.models import Count, Q
 from django.utils.translation import gettext as _
 
-from agent.tables.query.plan.nodes import Node
+from agent.tables.query.plan.nodes import Node, in_order
 from agent.tables.query.plan.terms import Term, condition
 from agent.tables.query.resolve.columns import concealing, is_concealed, view_of
 from agent.tables.query.scope import Scope, Statement
-from agent.tables.query.select import Select
+from agent.tables.query.selects.base import Select
+from agent.tables.query.selects.database import can_be_null
 from agent.tables.text import equals, nearest
 
 MAX_VALUES_COMPARED = 5000
@@ -23,11 +24,18 @@ def hidden_rows(statement: Statement, main: Select) -> list[str]:
     """
     remarks = []
     shown = [output.term for output in main.outputs if not output.term.aggregated]
-    for scope in statement.scopes:
+    scopes = [scope for scope in statement.scopes if scope.frame.root.view]
+    for scope in scopes:
         terms = [*scope.terms, *scope.frame.conditions]
-        nodes = {step for term in terms for node in term.nodes for step in node.lineage}
-        for node in sorted(nodes, key=lambda node: node.number):
-            if _is_set_of_rows(scope, node) and node.view and node.view.is_narrowed:
+        read = {*scope.joined, *(node for term in terms for node in term.nodes)}
+        for node in in_order({step for node in read for step in node.lineage}):
+            is_own = node.root is scope.frame.root
+            if (
+                is_own
+                and _is_set_of_rows(node, is_first=scope is scopes[0])
+                and node.view
+                and node.view.is_narrowed
+            ):
                 words = _("Only the %(rows)s that you may see are included")
                 remarks.append(words % {"rows": node.view.title_plural})
         # A cell that is simply shown says "hidden" by itself.
@@ -40,16 +48,23 @@ def hidden_rows(statement: Statement, main: Select) -> list[str]:
     return list(dict.fromkeys(remarks))
 
 
-def _is_set_of_rows(scope: Scope, node: Node) -> bool:
-    """Whether it is a subquery's table or a to-many relation, where hidden rows leave no trace."""
+def _is_set_of_rows(node: Node, *, is_first: bool) -> bool:
+    """Whether it is a further table or a to-many relation, where hidden rows leave no trace."""
     if not node.parent:
-        return node is scope.frame.root and scope.outer is not None
+        return not is_first
     return not node.step.direct or (node.parent.many and not node.parent.view)
 
 
-def any_one_differs(select: Select) -> Iterator[tuple[str, str]]:
+def empty_first(select: Select) -> Term | None:
+    """The first term of ORDER BY, if only SQL's own rule would put its empty values first."""
+    first = next(iter(select.asked_sorting), None)
+    is_unsaid = first and first.empty_first and first.is_plain and not first.term.is_constant
+    return first.term if first and is_unsaid and can_be_null(first.term.expression) else None
+
+
+def any_one_differs(scope: Scope) -> Iterator[tuple[str, str]]:
     """`orders.status != 'Paid'` reads like "no paid order", which it does not mean."""
-    frame = select.scope.frame
+    frame = scope.frame
     for test in (part for term in frame.conditions for part in term.walk() if part.is_negated):
         apart = frame.own_multiplying([test]) - frame.spread
         if apart and any(part.is_constant for part in test.parts):
@@ -78,19 +93,18 @@ def _conceals_any(scope: Scope, node: Node) -> bool:
 
 def shared_name(select: Select) -> Node | None:
     """The table whose rows are grouped by their names, if some of them share a name."""
-    aggregates = [part for term in select.terms for part in term.walk() if part.is_aggregate]
-    for key in select.keys:
-        for column in key.walk():
-            node, root = column.node, select.scope.frame.root
-            if not (node and node.view and node.view.is_name(column.name)):
-                continue
-            counts_names = all(a.name == "count" and a.nodes == {root} for a in aggregates)
-            if not aggregates or node in select.determined() or (node is root and counts_names):
-                continue
-            rows = node.view.rows.using(select.scope.database).order_by()
-            names = rows.values(column.name)
-            if names.annotate(q_size=Count("pk", distinct=True)).filter(q_size__gt=1).exists():
-                return node
+    aggregates, whole = select.aggregates, {key.real.identifies for key in select.keys}
+    for column in (part for key in select.keys for part in key.walk() if part.node):
+        node, name = column.real.node, column.real.name
+        if not (aggregates and node and node.view and node.view.is_name(name)):
+            continue
+        counts_names = all(a.name == "count" and a.nodes <= {node} for a in aggregates)
+        is_only_table = not (node.parent or node.title or select.scope.sources[1:])
+        if node in whole or select.determines(column) or (is_only_table and counts_names):
+            continue
+        names = node.view.rows.using(select.scope.database).order_by().values(name)
+        if names.annotate(q_size=Count("pk", distinct=True)).filter(q_size__gt=1).exists():
+            return node
     return None
 
 
@@ -107,7 +121,7 @@ def idle_conditions(scope: Scope) -> Iterator[str]:
     if not frame.conditions or not frame.matching([]).exists():
         return
     idle = [term for term in frame.conditions if not frame.matching([term]).exists()]
-    if not idle:
+    if not idle and not frame.rows().exists():
         yield "Each condition matches some rows, but no row meets them all."
         if frame.own_multiplying(frame.conditions):
             yield "Conditions on a path are about one related row. For several, use IN (SELECT …)."

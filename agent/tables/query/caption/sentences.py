@@ -1,83 +1,252 @@
-"""What a query really does, in the user's words."""
+"""What a query really does, in the user's words: one sentence, and the detail behind it."""
 
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
+from agent.tables.query.plan.nodes import multiplying
 from agent.tables.query.plan.terms import joined
 from agent.tables.query.scope import Scope
-from agent.tables.query.select import Output, Select, UsualSorting
+from agent.tables.query.selects.base import Output, Select
+from agent.tables.query.selects.sources import SelectSource, Source, WrittenSource
+
+# In letters, of which a Chinese character counts as two.
+MAX_WIDTH = 110
+MAX_SUBQUERY_WIDTH = 80
+MAX_FIGURES = 3
+
+# The number of each subquery that the details give a line of its own.
+Steps = Mapping[Select, int]
 
 
-def caption(select: Select, remarks: Iterable[str]) -> str:
-    """Such as "Orders where status is Paid, by month". Headings say what the columns are."""
-    text = summary(select, values=False)
-    figures = [
-        f"{output.name} = {output.term.text}" if _keeps_alias(output) else output.term.text
-        for output in select.outputs
-        if _keeps_alias(output) or output.term.aggregated or not text
-    ]
-    if values := _(", ").join(figures):
-        text = _("%(rows)s: %(values)s") % {"rows": text, "values": values} if text else values
+def caption(select: Select, remarks: Iterable[str]) -> tuple[str, list[str]]:
+    """Such as "Orders where status is Paid, by month: sum of total", and the lines of its detail."""
+    statement = select.scope.statement
+    inner = [s for s in statement.selects if s is not select and _is_step(s)]
+    rows, shaping = rows_text(select.scope), _shaping(select)
+    whole, brief = _figures(select, is_alone=not rows), _brief_figures(select, is_alone=not rows)
+    unsorted = _shaping(select, with_order=select.is_sliced)
+    choices = [(rows, shaping, whole), (rows, shaping, brief), (rows, unsorted, brief)]
+    choices += [(_origins(select, len(inner) + 1), unsorted, brief)] if inner else []
+    texts = [_sentence(*choice) for choice in choices]
+    text = next((text for text in texts if _width(text) <= MAX_WIDTH), min(texts, key=_width))
+    details = []
+    if inner or statement.details or text != texts[0]:
+        steps = {step: number for number, step in enumerate([*inner, select], 1)}
+        details = [_step(step, steps) for step in steps] + list(dict.fromkeys(statement.details))
     for remark in remarks:
         text = _("%(caption)s. %(remark)s") % {"caption": text, "remark": remark}
-    return str(capfirst(text))
+    return str(capfirst(text)), [str(capfirst(line)) for line in details]
 
 
 def heading(output: Output) -> str:
     """A column's title: the server's words, unless they would be a whole formula."""
-    return str(
-        capfirst(output.name.replace("_", " ") if _keeps_alias(output) else output.term.text)
+    return str(capfirst(output.title))
+
+
+def rows_text(scope: Scope, steps: Steps | None = None) -> str:
+    """The tables and their conditions."""
+    test = joined(scope.frame.conditions).text
+    if scope.in_engine:
+        first, *others = [_source_text(source, steps) for source in scope.sources] or [""]
+        text = _with(first, others)
+    elif scope.inner:
+        text = _subquery_text(scope.inner, steps)
+    else:
+        assert scope.frame.root.view
+        text = _with(scope.frame.root.view.title_plural, _joined(scope))
+        return _("%(rows)s where %(test)s") % {"rows": text, "test": test} if test else text
+    return _(", ").join([text, _("only where %(test)s") % {"test": test}]) if test else text
+
+
+def rows_in_brief(select: Select) -> str:
+    """A subquery's rows, within a sentence. The details have all of it."""
+    text = _subquery_text(select, None)
+    if _width(text) <= MAX_SUBQUERY_WIDTH:
+        return text
+    return _("certain %(rows)s") % {"rows": _listed(_tables(select.scope)) or _("rows")}
+
+
+def value_in_brief(select: Select) -> str:
+    """What a subquery selects, within a sentence."""
+    terms, rows = [output.term for output in select.outputs], rows_in_brief(select)
+    value = _(", ").join(output.title for output in select.outputs)
+    if not rows:
+        return value
+    if rows in _tables(select.scope):
+        rows = _("all %(rows)s") % {"rows": rows}
+    if (
+        select.is_one_group
+        and terms[0].name == "count"
+        and not any(p.name != "*" for p in terms[0].parts)
+    ):
+        return _("number of %(value)s") % {"value": rows}
+    return _("%(value)s of %(rows)s") % {"value": value, "rows": rows}
+
+
+def _sentence(rows: str, shaping: list[str], figures: str) -> str:
+    text = _(", ").join(filter(None, [rows, *shaping]))
+    return (
+        _("%(rows)s: %(values)s") % {"rows": text, "values": figures}
+        if text and figures
+        else text or figures
     )
 
 
-def rows_text(scope: Scope) -> str:
-    """The table and its conditions."""
-    root = scope.frame.root
-    text = root.view.title_plural if root.view else root.title
-    if test := joined(scope.frame.conditions).text:
-        return _("%(rows)s where %(test)s") % {"rows": text, "test": test}
-    return text
+def _is_step(select: Select) -> bool:
+    """A series or a list of values needs no line of its own."""
+    sources = select.scope.sources
+    is_listed = select.scope.in_engine and all(
+        getattr(s, "operator", "") == "VALUES" for s in sources
+    )
+    return not (select.is_part or is_listed)
 
 
-def summary(select: Select, *, values: bool = True) -> str:
-    """The rows, groups, order and limit of a SELECT, and perhaps what it selects."""
-    parts = [rows_text(select.scope)]
-    is_one_group = select.is_grouped and not select.keys
-    asked = [] if is_one_group else [s for s in select.sorting if not isinstance(s, UsualSorting)]
+def _step(select: Select, steps: Steps) -> str:
+    rows, is_last = rows_text(select.scope, steps), steps[select] == len(steps)
+    is_combined = any(isinstance(s, WrittenSource) for s in select.scope.sources)
+    shaping = _shaping(select, with_order=is_last or select.is_sliced or bool(select.distinct_on))
+    text = _sentence(
+        rows, shaping, _figures(select, is_alone=not (is_last or is_combined) or not rows)
+    )
+    return (
+        _("Step %(number)d. %(text)s") % {"number": steps[select], "text": capfirst(text)}
+        if len(steps) > 1
+        else text
+    )
+
+
+def _figures(select: Select, *, is_alone: bool) -> str:
+    """What is worked out, with the formula behind each name that the model gave."""
+    return _(", ").join(
+        f"{output.name} = {output.term.text}" if output.keeps_alias else output.term.text
+        for output in select.outputs
+        if is_alone or _is_figure(output)
+    )
+
+
+def _brief_figures(select: Select, *, is_alone: bool) -> str:
+    titles = [output.title for output in select.outputs if is_alone or _is_figure(output)]
+    first = _(", ").join(titles[:MAX_FIGURES])
+    return _("%(values)s and more") % {"values": first} if titles[MAX_FIGURES:] else first
+
+
+def _is_figure(output: Output) -> bool:
+    term = output.term
+    return output.keeps_alias or term.is_tally or any(part.is_window for part in term.real.walk())
+
+
+def _origins(select: Select, count: int) -> str:
+    tables = (title for scope in select.scope.statement.scopes for title in _own_tables(scope))
+    words = _("worked out in %(count)d steps from %(rows)s")
+    return words % {"count": count, "rows": _listed(dict.fromkeys(tables)) or _("a list of values")}
+
+
+def _tables(scope: Scope) -> list[str]:
+    """What the tables are called that a scope's rows come from."""
+    inner = [scope.inner] if scope.inner else []
+    for source in scope.sources:
+        inner += (
+            [source.select] if isinstance(source, SelectSource) else getattr(source, "parts", [])
+        )
+    return list(dict.fromkeys([*_own_tables(scope), *(t for s in inner for t in _tables(s.scope))]))
+
+
+def _own_tables(scope: Scope) -> list[str]:
+    files = [source.title for source in scope.sources if hasattr(source, "table")]
+    return files + [node.view.title_plural for node in scope.joined if node.view]
+
+
+def _joined(scope: Scope) -> list[str]:
+    """The joined tables that change which rows there are: those with many, or with a filter."""
+    many = multiplying(scope.joined)
+    nodes = [n for n in scope.joined[1:] if n in many or n.parent in many or n.is_filtered]
+    return [f"{node.view.title_plural}{node.restriction}" for node in nodes if node.view]
+
+
+def _with(first: str, others: list[str]) -> str:
+    others = list(filter(None, others))
+    if not others:
+        return first
+    return _("%(rows)s joined with %(others)s") % {"rows": first, "others": _listed(others)}
+
+
+def _source_text(source: Source, steps: Steps | None) -> str:
+    if isinstance(source, SelectSource):
+        if source.scope:
+            return rows_text(source.scope, steps)
+        return _subquery_text(source.select, steps)
+    if source.title or not isinstance(source, WrittenSource):
+        return source.title
+    first, *others = dict.fromkeys(
+        _subquery_text(part, steps) or _("a list of values") for part in source.parts
+    )
+    words = {
+        "UNION": _("%(rows)s together with %(others)s"),
+        "INTERSECT": _("%(rows)s that are also among %(others)s"),
+        "EXCEPT": _("%(rows)s that are not among %(others)s"),
+    }[source.operator.split()[0]]
+    others = others or [first] * (not source.operator.startswith("UNION"))
+    return words % {"rows": first, "others": _listed(others)} if others else first
+
+
+def _subquery_text(select: Select, steps: Steps | None) -> str:
+    if steps and select in steps:
+        return _("the rows of step %(number)d") % {"number": steps[select]}
+    if series := next(
+        (o.term for o in select.outputs if o.term.makes_rows and not select.scope.sources), None
+    ):
+        return next((part.text for part in series.walk() if part.element), series.text)
+    shaping = _shaping(select, with_order=select.is_sliced or bool(select.distinct_on))
+    return _sentence(rows_text(select.scope), shaping, "")
+
+
+def _shaping(select: Select, *, with_order: bool = True) -> list[str]:
+    """The groups, order and limit of a SELECT."""
+    parts = []
+    asked = select.asked_sorting if with_order else []
     orders = [
         (_listed(sorting.term.bracketed for sorting in alike), _direction(*how))
-        for how, alike in groupby(asked, lambda sorting: (sorting.descending, sorting.empty_first))
+        for how, alike in groupby(asked, lambda s: (s.descending, s.empty_first and not s.is_plain))
     ]
-    if keys := _keys(select):
+    if keys := _keys(select.grouping):
         if len(orders) == 1 and orders[0][0] == keys:
             parts.append(_("by %(keys)s in %(order)s") % {"keys": keys, "order": orders.pop()[1]})
         else:
             parts.append(_("by %(keys)s") % {"keys": keys})
+    if getattr(select, "sets", None):
+        parts.append(_("with subtotals"))
     if select.having:
         parts.append(_("only where %(test)s") % {"test": joined(select.having).text})
     for at, (sorted_by, order) in enumerate(orders):
         words = _("then by %(keys)s in %(order)s") if at else _("sorted by %(keys)s in %(order)s")
         parts.append(words % {"keys": sorted_by, "order": order})
-    if select.offset or (select.limit and not is_one_group):
+    if getattr(select, "is_distinct", False):
+        parts.append(_("without repeats"))
+    elif select.distinct_on:
+        parts.append(
+            _("the first for each %(keys)s")
+            % {"keys": _listed(t.bracketed for t in select.distinct_on)}
+        )
+    if select.offset or (select.limit is not None and not select.is_one_group):
         parts.append(_slice(select.offset, select.limit))
-    text = _(", ").join(parts)
-    if not values:
-        return text
-    selected = _(", ").join(output.term.text for output in select.outputs)
-    return _("%(rows)s: %(values)s") % {"rows": text, "values": selected}
+    return parts
 
 
 def _keys(select: Select) -> str:
-    root, whole = select.scope.frame.root, {key.identifies for key in select.keys} - {None}
-    return _listed(
-        root.view.title if root.view and key.identifies is root else key.bracketed
-        for key in select.keys
-        if key.identifies or key.node not in whole  # a row's own columns split it no further
-    )
+    whole = {key.real.identifies for key in select.keys} - {None}
+    texts = []
+    for key in select.keys:
+        target = key.real.identifies
+        if target and target.view and not target.parent:
+            texts.append(target.title or target.view.title)
+        elif target or key.real.node not in whole:  # a row's own columns split it no further
+            texts.append(key.bracketed)
+    return _listed(texts)
 
 
 def _listed(texts: Iterable[str]) -> str:
@@ -99,6 +268,5 @@ def _slice(offset: int, limit: int | None) -> str:
     return _("first %(count)d") % {"count": limit}
 
 
-def _keeps_alias(output: Output) -> bool:
-    term = output.term
-    return output.is_aliased and (term.is_compound or term.is_constant or len(term.text) > 40)
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)

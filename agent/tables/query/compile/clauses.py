@@ -1,19 +1,26 @@
 """Compiles what follows FROM and JOIN in a SELECT."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.query.compile.sources import conjuncts
-from agent.tables.query.language.conditions import of_group
+from agent.tables.query.compile.engine_sources import note_matching, push_down
+from agent.tables.query.compile.grouping import group, grouping_sets, hand_over_groups, roll_up
+from agent.tables.query.compile.repeats import check_paths, check_repeats
 from agent.tables.query.language.grain import check_counts
-from agent.tables.query.parse.parser import check_parts, refuse, unwrap, written
-from agent.tables.query.plan.nodes import Node, in_order, multiplying
-from agent.tables.query.plan.terms import Term
+from agent.tables.query.language.sorting import read_order
+from agent.tables.query.parse.parser import check_parts, conjuncts, unwrap, written
+from agent.tables.query.plan.nodes import in_order, multiplying
+from agent.tables.query.plan.terms import Term, converted
 from agent.tables.query.resolve.paths import all_columns, computed_columns, path_of
-from agent.tables.query.scope import Scope
-from agent.tables.query.select import Output, Select, Sorting, UsualSorting
+from agent.tables.query.scope import NeedsEngine, Scope
+from agent.tables.query.selects.base import Output, Select, Sorting, UsualSorting
+from agent.tables.query.selects.database import DatabaseSelect
+from agent.tables.query.selects.engine import EngineScope, EngineSelect
+from agent.tables.query.selects.sources import SelectSource, TableSource
 
 MAX_COLUMNS = 100
 MAX_LIMIT = 2**31
@@ -21,42 +28,60 @@ MAX_LIMIT = 2**31
 
 def compile_clauses(scope: Scope, syntax: Any, where: list[Any]) -> Select:
     """Compile all that follows FROM and JOIN. `where` holds the conditions that AND joins."""
-    select = Select(scope, _outputs(scope, syntax.expressions))
-    scope.outputs = {o.name.lower(): o.term for o in select.outputs if o.is_aliased}
-    select.keys = _keys(select, syntax.args.get("group"))
+    select = (
+        EngineSelect(scope, []) if isinstance(scope, EngineScope) else DatabaseSelect(scope, [])
+    )
+    _outputs(select, syntax.expressions)
+    _keys(select, syntax)
     if having := syntax.args.get("having"):
         with scope.within(clause="HAVING"):
             select.having = [scope.condition(part) for part in conjuncts(having.this)]
-    select.sorting = _sorting(select, syntax.args.get("order"))
+    with scope.within(clause="ORDER BY"):
+        if order := syntax.args.get("order"):
+            check_parts(order, "expressions")
+        select.sorting = read_order(scope, order, partial(_listed, select))
+        distinct = _distinct(select, syntax.args.get("distinct"))
     _slice(select, syntax)
-    is_grouped = select.keys or select.having or any(term.aggregated for term in select.terms)
-    if is_grouped or syntax.args.get("distinct") or syntax.parent:
+    if select.keys or select.having or select.aggregates or distinct or syntax.parent:
         for output in select.outputs:
             output.term = output.term.compared()
-    _group(select, syntax)
-    scope.asks_about_own_names |= _is_about_one_row(select)
-    compile_where(scope, where)
-    check_counts(select)
-    _spread(select)
-    scope.terms += select.terms
-    scope.statement.selects.append(select)
-    if not select.sorting and not select.is_grouped:
-        select.sorting = _usual_sorting(scope)
+    is_finishing = isinstance(select, EngineSelect) and select.scope.groups
+    grouping = hand_over_groups(select) if is_finishing else select  # type: ignore[arg-type]
+    group(grouping, is_distinct=distinct and not scope.in_engine)
+    grouping.scope.asks_about_own_names = scope.asks_about_own_names or _is_about_one_row(grouping)
+    compile_where(grouping.scope, where)
+    if isinstance(grouping, EngineSelect):
+        check_paths(grouping)
+        for source in scope.sources:
+            if isinstance(source, TableSource):
+                _finish(source.select)
+    else:
+        check_counts(grouping)
+    _finish(grouping)
+    check_repeats(grouping)
+    scope.statement.selects += [grouping, select] if is_finishing else [select]
+    select.sorting = select.sorting or _usual_sorting(select)
     return select
 
 
 def compile_where(scope: Scope, parts: list[Any]) -> None:
     """Add conditions to the scope's frame."""
+    parts = push_down(scope, parts, [source for source in scope.sources if not source.is_optional])
     scope.where = parts
     with scope.within(clause="WHERE", settled=set()):
         terms = [scope.condition(part) for part in parts]
     if any(term.aggregated for term in terms):
         raise ToolFailed("An aggregate cannot stand in WHERE. Move that condition to HAVING.")
-    scope.frame.conditions += terms
+    for syntax, term in zip(parts, terms, strict=True):
+        is_link = isinstance(syntax, exp.EQ) and isinstance(scope, EngineScope)
+        if is_link and len({scope.source_of(p) for p in term.walk()} - {None}) > 1:  # type: ignore[attr-defined]
+            note_matching(scope, [term])
+            term = replace(term, text="")
+        scope.frame.conditions.append(term)
 
 
-def _outputs(scope: Scope, items: list[Any]) -> list[Output]:
-    outputs = []
+def _outputs(select: Select, items: list[Any]) -> None:
+    scope, outputs = select.scope, []
     for item in items:
         if isinstance(item, exp.Star | exp.Column | exp.Dot) and item.is_star:
             check_parts(item.find(exp.Star))
@@ -65,72 +90,126 @@ def _outputs(scope: Scope, items: list[Any]) -> list[Output]:
             computed = computed_columns(scope, path_of(item)) if is_result else ()
             outputs += [Output(term.name, term) for term in computed]
         elif isinstance(item, exp.Alias):
-            outputs.append(Output(item.alias, _selected(scope, item.this), is_aliased=True))
-            scope.outputs[item.alias.lower()] = outputs[-1].term
+            term = _selected(scope, item.this)
+            outputs.append(Output(item.alias, term, is_aliased=True))
+            scope.outputs[item.alias.lower()] = term
+            if (
+                isinstance(scope, EngineScope)
+                and scope.groups
+                and term.origin
+                and scope.source_of(term)
+            ):
+                scope.groups.scope.outputs[item.alias.lower()] = term.origin
         else:
-            outputs.append(Output(written(item), _selected(scope, item)))
+            outputs.append(Output(written(item), _selected(scope, item), False, _short_name(item)))
     if not 0 < len(outputs) <= MAX_COLUMNS:
         raise ToolFailed(f"Select 1 to {MAX_COLUMNS} columns, as in SELECT id FROM ….")
-    for output in outputs:
-        if output.term.kind == "interval":
-            raise ToolFailed("An INTERVAL can only be added to a date.")
-    return outputs
+    select.outputs = outputs
 
 
 def _selected(scope: Scope, node: Any) -> Term:
     computed = computed_columns(scope, path_of(node)) if isinstance(node, exp.Column) else ()
-    return next(iter(computed), None) or scope.value(node)
+    term = next(iter(computed), None) or scope.value(node)
+    if term.kind == "interval":
+        if term.is_constant and not node.parent_select.parent:
+            return converted(term, Term(None, "duration", "An interval"))
+        scope.need_engine()
+    return term
+
+
+def _short_name(node: Any) -> str:
+    while isinstance(node, exp.Cast | exp.Paren | exp.Window | exp.Filter | exp.WithinGroup):
+        node = node.this
+    if isinstance(node, exp.Column | exp.Dot):
+        return path_of(node)[-1]
+    return node.name.lower() if isinstance(node, exp.Anonymous) else ""
 
 
 def _listed(select: Select, node: Any) -> Term:
-    """A term of GROUP BY or ORDER BY, which may be the number of a selected column."""
+    """A term of GROUP BY or ORDER BY, which may be the number or the name of a selected column."""
     node = unwrap(node)
+    if isinstance(node, exp.Literal) and node.is_string:
+        node = exp.column(node.name)
+    if isinstance(node, exp.Column) and not node.table and select.scope.clause == "ORDER BY":
+        named = (o for o in select.outputs if (o.short_name or o.name).lower() == node.name.lower())
+        if output := next(named, None):
+            return output.term.compared()
     if not isinstance(node, exp.Literal):
         return select.scope.value(node)
-    if node.is_string:
-        return select.scope.value(exp.column(node.name))
     if not (node.name.isdecimal() and 0 < int(node.name) <= len(select.outputs)):
         raise ToolFailed(f"There is no column {written(node)}: {len(select.outputs)} are selected.")
     return select.outputs[int(node.name) - 1].term.compared()
 
 
-def _keys(select: Select, group: Any) -> list[Term]:
-    if not group:
-        return []
-    check_parts(group, "expressions", "all")
-    with select.scope.within(clause="GROUP BY"):
-        keys = [_listed(select, node) for node in group.expressions]
-    if any(key.aggregated for key in keys):
+def _keys(select: Select, syntax: Any) -> None:
+    if not (clause := syntax.args.get("group")):
+        return
+    scope = select.scope
+    check_parts(clause, "expressions", "all", "rollup", "cube", "grouping_sets")
+    nodes = [
+        n
+        for name in ("expressions", "rollup", "cube", "grouping_sets")
+        for n in clause.args.get(name) or ()
+    ]
+    if any(isinstance(node, exp.Rollup | exp.Cube) and not node.expressions for node in nodes):
+        raise ToolFailed("Write GROUP BY ROLLUP (a, b).")
+    sets = grouping_sets(nodes)
+    if (sets[1:] and not scope.in_engine) or (
+        getattr(scope, "groups", None) and (sets[1:] or not nodes)
+    ):
+        raise NeedsEngine
+    with scope.within(clause="GROUP BY"):
+        terms = {id(node): _listed(select, node) for keys in sets for node in keys}
+    if any(key.aggregated for key in terms.values()):
         raise ToolFailed("An aggregate cannot stand in GROUP BY. Group by the other columns.")
-    return keys or [o.term.compared() for o in select.outputs if not o.term.aggregated]
+    if any(part.is_window or part.makes_rows for key in terms.values() for part in key.walk()):
+        raise ToolFailed("Select that in a subquery, and group the subquery's rows.")
+    select.keys = list({key.expression: key for key in terms.values()}.values())
+    if not nodes:  # GROUP BY ALL
+        select.keys = [o.term.compared() for o in select.outputs if not o.term.aggregated]
+    if sets[1:]:
+        assert isinstance(select, EngineSelect)
+        select.keys, select.is_grouped = [key for key in select.keys if not key.is_constant], True
+        roll_up(select, [[terms[id(node)] for node in keys] for keys in sets])
+        scope.outputs, select.scope.window_order = {}, []
+        _outputs(select, syntax.expressions)
 
 
-def _sorting(select: Select, order: Any) -> list[Sorting]:
-    if not order:
-        return []
-    check_parts(order, "expressions")
-    sorting = []
-    with select.scope.within(clause="ORDER BY"):
-        for item in order.expressions:
-            check_parts(item, "this", "desc", "nulls_first")
-            flags = (bool(item.args.get(name)) for name in ("desc", "nulls_first"))
-            sorting.append(Sorting(_listed(select, item.this), *flags))
-    return sorting
+def _distinct(select: Select, clause: Any) -> bool:
+    """Read DISTINCT or DISTINCT ON, and return whether it is there."""
+    on = clause and clause.args.get("on")
+    if isinstance(select, EngineSelect) and clause:
+        shown = [output.term for output in select.outputs]
+        keys = on.expressions if isinstance(on, exp.Tuple) else [on]
+        select.distinct_on = [_listed(select, node) for node in keys] if on else shown
+        select.is_distinct = not on
+    elif on:
+        raise NeedsEngine
+    return bool(clause)
 
 
-def _usual_sorting(scope: Scope) -> list[Sorting]:
-    """The table's own order, of which only the listed fields were kept."""
-    view = scope.frame.root.view
-    names = [str(name) for name in view.rows.query.order_by[:-1]] if view else []
+def _usual_sorting(select: Select) -> list[Sorting]:
+    """A subquery's order, a window's, or the table's own, of which the listed fields were kept."""
+    scope = select.scope
+    if isinstance(select, EngineSelect):
+        if select.distinct_on or select.scope.window_order:
+            return [] if select.distinct_on else select.scope.window_order
+        [source, *others] = scope.sources or [None]
+        if others or select.is_grouped or not isinstance(source, SelectSource):
+            return []
+        return [replace(s, term=source.carry(s.term)) for s in source.select.asked_sorting]
+    if select.is_grouped or not (view := scope.frame.root.view):
+        return [] if select.is_grouped else scope.inner_order
+    names = [str(name) for name in view.rows.query.order_by[:-1]]
     columns = [exp.column(name.lstrip("-"), next(iter(scope.aliases))) for name in names]
     pairs = zip(map(scope.value, columns), names, strict=True)
     return [UsualSorting(t, name.startswith("-")) for t, name in pairs if t.kind != "other"]
 
 
 def _slice(select: Select, syntax: Any) -> None:
-    def number(node: Any, least: int) -> int:
+    def number(node: Any) -> int:
         value = select.scope.fixed(node, 10)
-        if not isinstance(value, int) or value < least:
+        if not isinstance(value, int) or value < 0:
             raise ToolFailed("LIMIT and OFFSET take a whole number, such as 10.")
         return min(value, MAX_LIMIT)
 
@@ -138,75 +217,42 @@ def _slice(select: Select, syntax: Any) -> None:
         check_parts(limit, "expression", "count", "direction", "limit_options")
         if options := limit.args.get("limit_options"):
             check_parts(options, "rows")
-        select.limit = number(
-            limit.expression or limit.args.get("count") or exp.Literal.number(1), 1
-        )
+        count = limit.expression or limit.args.get("count") or exp.Literal.number(1)
+        select.limit = None if count.name.lower() in ("all", "null") else number(count)
     if offset := syntax.args.get("offset"):
         check_parts(offset, "expression")
-        select.offset = number(offset.expression, 0)
-
-
-def _group(select: Select, syntax: Any) -> None:
-    shown = [output.term for output in select.outputs]
-    aggregates = [part for term in select.terms for part in term.walk() if part.is_aggregate]
-    distinct = syntax.args.get("distinct")
-    if distinct and distinct.args.get("on"):
-        refuse(distinct, "Use GROUP BY.")
-    select.is_grouped = bool(select.keys or aggregates or select.having or distinct)
-    # `SELECT status, count(*)` can mean one thing only. `SELECT name, max(age)` cannot.
-    if not select.keys and not any(part.name in ("min", "max") for part in aggregates):
-        select.keys = [term for term in shown if select.is_grouped and not term.aggregated]
-    elif distinct and not aggregates:
-        select.keys = shown
-    if select.keys and all(key.is_constant for key in select.keys) and not aggregates:
-        select.limit = 1  # as in `SELECT DISTINCT 1`
-        select.is_grouped = bool(select.having)
-    select.keys = [key for key in select.keys if not key.is_constant]
-    if distinct and any(all(k.expression != t.expression for t in shown) for k in select.keys):
-        raise ToolFailed("With GROUP BY, leave out DISTINCT or select every grouped column.")
-    if not select.is_grouped:
-        return
-    determined = select.determined()
-    for term in select.terms:
-        _check_grouped(select, term, determined)
-    select.having = [of_group(term) for term in select.having]
-    flags = [key.hidden for key in select.keys if key.hidden]
-    select.scope.frame.keys = list(dict.fromkeys([*map(select.selected, select.keys), *flags]))
-
-
-def _check_grouped(select: Select, term: Term, determined: set[Node]) -> None:
-    if term.is_aggregate or select.is_key(term):
-        return
-    node = term.identifies or term.node
-    if node and node.root is select.scope.frame.root and node not in determined:
-        column = ".".join([*node.path, *([] if term.identifies else [term.name])]) or "id"
-        raise ToolFailed(
-            f"{column} has several values in a group. Add it to GROUP BY, or put it in an "
-            "aggregate. For the row with the highest value, use ORDER BY … DESC LIMIT 1."
-        )
-    for part in term.parts:
-        _check_grouped(select, part, determined)
+        select.offset = number(offset.expression)
 
 
 def _is_about_one_row(select: Select) -> bool:
     """Whether namesakes among the table's own rows would be mixed, or one of them be picked."""
-    frame = select.scope.frame
+    scope = select.scope
     if select.limit == 1 and not (select.sorting or select.is_grouped):
         return True
-    if any(key.identifies is frame.root for key in select.keys):
+    targets = (key.real.identifies for key in select.keys)
+    if any(target and not target.parent and not target.title for target in targets):
         return False
     parts = (part for term in select.terms for part in term.walk())
-    adds_up = any(part.is_aggregate and part.name != "count" for part in parts)
-    return adds_up or bool(frame.own_multiplying(select.terms))
+    adds_up = any((p.is_aggregate or p.is_window) and p.name not in ("", "count") for p in parts)
+    tables = [source.select for source in scope.sources if isinstance(source, TableSource)]
+    has_many = any(s.scope.frame.own_multiplying(s.terms) for s in (select, *tables))
+    return adds_up or has_many or len(scope.sources) > 1
 
 
-def _spread(select: Select) -> None:
-    frame = select.scope.frame
-    if select.is_grouped:
-        frame.spread = frame.own_multiplying(select.terms)
+def _finish(select: Select) -> None:
+    """Settle which to-many joins give it rows: each JOIN, and each path that it shows."""
+    scope, frame = select.scope, select.scope.frame
+    scope.terms += select.terms
+    if not isinstance(select, DatabaseSelect):
         return
-    frame.spread = frame.own_multiplying(output.term for output in select.outputs)
-    frame.spread |= frame.own_multiplying(select.terms) & multiplying(select.scope.joined)
+    frame.spread = multiplying(scope.joined)
+    if select.is_grouped:
+        frame.spread |= frame.own_multiplying(select.terms)
+        spreads = {select.spread_for([aggregate]) for aggregate in select.aggregates}
+        if len(spreads) > 1 and not (select.is_part or scope.borrowed):
+            raise NeedsEngine  # one query for each is far quicker than one that undoes its repeats
+        return
+    frame.spread |= frame.own_multiplying(output.term for output in select.outputs)
     if repeating := frame.own_multiplying(select.terms) - frame.spread:
         path = ".".join(in_order(repeating)[0].path)
         raise ToolFailed(

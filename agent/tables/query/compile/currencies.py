@@ -13,7 +13,7 @@ from agent.tables.query.plan.nodes import multiplying
 from agent.tables.query.plan.portable import is_not, is_null, same
 from agent.tables.query.plan.terms import Term, constant
 from agent.tables.query.scope import Scope
-from agent.tables.query.select import Output, Select
+from agent.tables.query.selects.base import Output, Select
 
 
 def keep_currencies_apart(main: Select, *, may_add: bool) -> None:
@@ -26,7 +26,7 @@ def keep_currencies_apart(main: Select, *, may_add: bool) -> None:
         parts = [part for term in terms for part in term.walk()]
         for part in parts:
             _check_operands(select.scope, part)
-        merging = [*(part for part in parts if part.is_aggregate), *select.keys]
+        merging = [*(part for part in parts if part.is_aggregate or part.is_window), *select.keys]
         for term in merging:
             for amount in amounts_in(term):
                 if not _reads_currency(term, amount):
@@ -66,6 +66,8 @@ def without_currency(amount: Term) -> ToolFailed:
 
 def _check_operands(scope: Scope, term: Term) -> None:
     """Two amounts in one sum or comparison must have the same currency."""
+    if term.origin and not term.real.node:  # such as a UNION's column
+        term = term.real
     operands = [] if term.origin else [amounts_in(part) for part in term.parts]
     for left, right in combinations(filter(None, operands), 2):
         first, second = left[0], right[0]

@@ -1,88 +1,229 @@
-"""FROM and JOIN. A join along a listed relation is the same as a dotted path."""
+"""WITH, FROM and JOIN. The database takes the joins that follow a listed relation."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.orm_internals import start_joins
-from agent.tables.query.parse.parser import check_parts, refuse, unwrap, written
+from agent.orm_internals import start_from_result, start_joins
+from agent.tables.query.parse.parser import check_parts, conjuncts, refuse
 from agent.tables.query.plan.frame import Frame
-from agent.tables.query.plan.nodes import Node
-from agent.tables.query.plan.portable import is_null
+from agent.tables.query.plan.nodes import Cell, Node, multiplying
+from agent.tables.query.plan.portable import Template, is_null
 from agent.tables.query.plan.terms import Term, condition, joined
-from agent.tables.query.resolve.columns import follow, view_of
+from agent.tables.query.resolve.columns import MAX_RELATIONS, follow, view_of
 from agent.tables.query.resolve.paths import find_member, find_table, path_of
-from agent.tables.query.scope import Scope, Statement
+from agent.tables.query.scope import NeedsEngine, Scope, Statement
+from agent.tables.query.selects.base import Select
+from agent.tables.query.selects.database import DatabaseSelect
+from agent.tables.query.selects.sources import by_name, carried, named_columns
 from agent.tables.table import Table
 from agent.tables.table_view import Member, TableView
 
-MAX_SELECTS = 24
+
+class Compiler(Protocol):
+    """`compile_select`, which is passed in since a subquery is a SELECT again."""
+
+    def __call__(
+        self,
+        statement: Statement,
+        syntax: Any,
+        outer: Scope | None = None,
+        *,
+        is_inner: bool = False,
+    ) -> Select:
+        """Compile a SELECT."""
+
+
+@dataclass
+class Named:
+    """A SELECT that WITH names, and those that it `knows`. Inside itself, it is a source."""
+
+    syntax: Any
+    columns: list[str]
+    knows: dict[str, "Named"]
+    itself: Any = None
+
+
+@contextmanager
+def named_selects(statement: Statement, clause: Any) -> Iterator[None]:
+    """Let the names after WITH be used."""
+    before = statement.named_selects
+    if clause:
+        check_parts(clause, "expressions", "recursive")
+    for part in clause.expressions if clause else ():
+        name, known = part.alias.lower(), statement.named_selects
+        named = Named(part.this, part.alias_column_names, known)
+        statement.named_selects = known | {name: named}
+        reads_itself = any(table.name.lower() == name for table in part.this.find_all(exp.Table))
+        if clause.args.get("recursive") and reads_itself and isinstance(part.this, exp.Union):
+            named.knows, part.this.meta["recursive"] = statement.named_selects, name
+    try:
+        yield
+    finally:
+        statement.named_selects = before
 
 
 def open_table(
     statement: Statement, table: Table, alias: str = "", outer: Scope | None = None
 ) -> Scope:
-    """The scope of a SELECT from `table`. A subquery reads the same database as its outer query."""
-    database = outer.database if outer else table.rows.db
-    above = outer and outer.frame.root.view and outer.frame.root.view.table
-    if above and above.write_database != table.write_database:
+    """The scope of a SELECT from `table`. A statement reads the database of its first table."""
+    home = statement.home = statement.home or table
+    if home.write_database != table.write_database:
         raise ToolFailed(f"{table.name} is in another database. Query it by itself first.")
-    statement.before_reading(database)
+    statement.before_reading(home.rows.db)
     root = Node(table.model, TableView.of(statement.catalog, statement.tables, table))
-    frame = Frame(root, database, partial(start_joins, root, table.rows, database))
-    return open_scope(statement, frame, alias.partition("?")[0] or table.name, outer)
+    frame = Frame(root, partial(start_joins, root, table.rows, home.rows.db))
+    return Scope(statement, frame, outer, {(alias or table.name).lower(): root}, [root])
 
 
-def open_scope(statement: Statement, frame: Frame, alias: str, outer: Scope | None) -> Scope:
-    """A scope over `frame`, counted among the statement's."""
-    if len(statement.scopes) >= MAX_SELECTS:
-        raise ToolFailed("The statement has too many subqueries. Split it into several.")
-    scope = Scope(statement, frame, outer, {alias.lower(): frame.root}, [frame.root])
-    statement.scopes.append(scope)
+def open_from(
+    statement: Statement,
+    syntax: Any,
+    outer: Scope | None,
+    where: list[Any],
+    compile_select: Compiler,
+) -> Scope:
+    """The database's scope for FROM and its JOINs, whose conditions may move to or from `where`."""
+    item = syntax.args["from_"].this if syntax.args.get("from_") else None
+    joins = syntax.args.get("joins") or []
+    if _is_table(statement, item):
+        scope = open_table(statement, find_source_table(statement, item), alias_of(item), outer)
+        for join in joins:
+            add_join(scope, join, where)
+        return scope
+    named = isinstance(item, exp.Table) and statement.named_selects.get(item.name.lower())
+    if joins or not (isinstance(item, exp.Subquery) or (named and not named.itself)):
+        raise NeedsEngine
+    found = inner_select(statement, item, outer, compile_select)
+    assert found
+    if not isinstance(found[0], DatabaseSelect) or found[0].scope.borrowed:
+        raise NeedsEngine
+    return _open_result(statement, found[0], found[1], alias_of(item), outer)
+
+
+def find_source_table(statement: Statement, item: Any) -> Table:
+    """The table that is named after FROM or JOIN."""
+    name, offered = table_name(item), statement.tables
+    return statement.catalog.subset(name, offered) or find_table(offered, name)
+
+
+def alias_of(item: Any) -> str:
+    """What a query calls something after FROM or JOIN."""
+    named = item.this if isinstance(item.this, exp.Anonymous) else item
+    is_named = isinstance(named, exp.Table | exp.Anonymous)
+    return str(item.alias or (named.name.partition("?")[0] if is_named else ""))
+
+
+def inner_select(
+    statement: Statement,
+    item: Any,
+    outer: Scope | None,
+    compile_select: Compiler,
+    beside: Scope | None = None,
+) -> tuple[Select, list[str]] | None:
+    """The SELECT that a source stands for, unless it is a table, and the names for its columns.
+
+    LATERAL and a function can read the sources that they stand `beside`.
+    """
+    names = list(item.alias_column_names)
+    if isinstance(item, exp.Unnest) or isinstance(item.this, exp.Anonymous | exp.Unnest):
+        check_parts(item, "this", "alias", "expressions")
+        call = (item if isinstance(item, exp.Unnest) else item.this).copy()
+        call.set("alias", None)
+        name = next(iter(names), None) or alias_of(item) or "unnest"
+        name = "value" if "array_elements" in call.name.lower() and not names else name
+        return compile_select(
+            statement, exp.Select(expressions=[exp.alias_(call, name)]), beside
+        ), [name]
+    if isinstance(item, exp.Lateral):
+        check_parts(item, "this", "alias")
+        return compile_select(statement, item.this, beside), names
+    if isinstance(item, exp.Subquery | exp.Values):
+        if isinstance(item.this, exp.Table):
+            refuse(item, "Leave out the brackets around the JOIN, or SELECT from it.")
+        return compile_select(statement, item, outer, is_inner=True), names
+    if not (named := statement.named_selects.get(item.name.lower())):
+        return None
+    known, statement.named_selects = statement.named_selects, named.knows
+    try:
+        select = compile_select(statement, named.syntax, is_inner=True)
+    finally:
+        statement.named_selects = known
+    return select, [*names, *named.columns[len(names) :]]
+
+
+def _is_table(statement: Statement, item: Any) -> bool:
+    """Whether it names one of the project's tables."""
+    if not (isinstance(item, exp.Table) and isinstance(item.this, exp.Identifier)):
+        return False
+    name = item.name.lower()
+    return name not in statement.named_selects and name not in statement.catalog.local_tables
+
+
+def _open_result(
+    statement: Statement, inner: DatabaseSelect, names: list[str], alias: str, outer: Scope | None
+) -> Scope:
+    """The scope of a SELECT from a subquery."""
+    root, columns = Node(inner.scope.frame.root.model), {}
+
+    def column(term: Term) -> Template:
+        name = f"q_column{len(columns)}"
+        columns[name] = inner.selected(term)
+        made = term.output.clone()
+        made.primary_key, made.db_column, made.model = False, None, root.model
+        made.set_attributes_from_name(name)
+        made.column = name
+        return Template("{0}", Cell(root, made), output=term.output)
+
+    def carry(term: Term) -> Term:
+        return carried(inner, term, root, column)
+
+    frame = Frame(root, lambda: start_from_result(root, inner.queryset(columns, ordered=False)))
+    scope = Scope(statement, frame, outer, {alias.lower(): root}, [root], inner)
+    scope.derived = by_name(named_columns(inner, carry, names))
+    scope.inner_order = [
+        replace(sorting, term=carry(sorting.term)) for sorting in inner.asked_sorting
+    ]
     return scope
 
 
 def table_name(source: Any) -> str:
     """The name of a table after FROM or JOIN, without its schema."""
     if not isinstance(source, exp.Table) or not isinstance(source.this, exp.Identifier):
-        refuse(source, "Name a table here, or use IN (SELECT …).")
+        refuse(source, "Name a table here.")
     check_parts(source, "this", "alias", "db")
     if source.alias_column_names:
         refuse(source, "Name the columns with AS.")
     return source.name
 
 
-def conjuncts(node: Any) -> list[Any]:
-    """The conditions that AND joins."""
-    node = unwrap(node)
-    if isinstance(node, exp.And):
-        return conjuncts(node.this) + conjuncts(node.expression)
-    return [] if node is None else [node]
-
-
 def add_join(scope: Scope, join: Any, where: list[Any]) -> None:
     """Read a JOIN as a relation. An inner join's other conditions move to `where`."""
     check_parts(join, "this", "on", "using", "side", "kind")
-    if join.side not in ("", "LEFT") or join.kind not in ("", "INNER", "OUTER", "CROSS"):
-        refuse(join, "Start FROM the table whose rows must all appear, and use LEFT JOIN.")
-    name = table_name(join.this)
-    if scope.derived is not None or name.lower() in scope.statement.named_selects:
-        refuse(join, "A subquery cannot be joined. Use IN (SELECT …), or dotted paths.")
-    alias = (join.this.alias or name.partition("?")[0]).lower()
+    is_plain = join.side in ("", "LEFT") and join.kind in ("", "INNER", "OUTER", "CROSS")
+    if not (is_plain and _is_table(scope.statement, join.this)):
+        raise NeedsEngine
+    alias = alias_of(join.this).lower()
     if alias in scope.aliases:
         raise ToolFailed(f"Two tables are called {alias}. Give each its own alias.")
     given = conjuncts(join.args.get("on"))
     links = given if given or join.side or join.args.get("using") else where
     parent, member, link = _relation(scope, join, alias, links)
+    if len(parent.path) >= MAX_RELATIONS:
+        raise NeedsEngine
     if link is not None:
         links[:] = [other for other in links if other is not link]
+    for name in join.args.get("using") or ():
+        scope.shared[name.name.lower()] = scope.value(exp.column(name.name))
     taken = parent.children.get(member.name) in scope.joined
     node = scope.aliases[alias] = follow(parent, member, apart=taken)
+    node.is_optional, node.is_filtered = bool(join.side), "?" in join.this.name
     scope.joined.append(node)
     if join.side:
         _restrict(scope, node, alias, given)
@@ -94,9 +235,9 @@ def add_join(scope: Scope, join: Any, where: list[Any]) -> None:
 def _is_present(node: Node) -> Term:
     """A row that points to a hidden one still has one, so it stays."""
     pointer = node.foreign_key if node.parent and node.parent.view else None
-    always = pointer and not pointer.column.null and not pointer.node.parent
-    words = _("%(value)s is not empty") if pointer else _("there are %(value)s")
-    text = "" if always else words % {"value": node.title}
+    always = pointer and not pointer.column.null and not pointer.node.is_optional
+    is_said = multiplying([node]) and node.parent and not pointer
+    text = "" if always or is_said else _("%(value)s is not empty") % {"value": node.title}
     column = Term(node.pk, "other", node.title, node=node, hidden_if=())
     return condition(~is_null(pointer or node.pk), text, column)
 
@@ -107,14 +248,16 @@ def _restrict(scope: Scope, node: Node, alias: str, conditions: list[Any]) -> No
         return
     view = view_of(node)
     if not view.table or (node.foreign_key and node.parent and node.parent.view):
-        refuse(conditions[0], "Move it from ON to WHERE, or into a CASE.")
-    inner = open_table(
-        scope.statement, replace(view.table, rows=view.rows.using(scope.database)), alias
-    )
+        raise NeedsEngine
+    rows = replace(view.table, rows=view.rows.using(scope.database))
+    inner = open_table(scope.statement, rows, alias, scope)
+    inner.asks_about_own_names = True
     with inner.within(clause="ON"):
         inner.frame.conditions = [inner.condition(part) for part in conditions]
+    if inner.borrowed:
+        raise NeedsEngine
     node.restrict(inner.frame.rows())
-    node.title += f" ({joined(inner.frame.conditions).text})"
+    node.restriction = f" ({joined(inner.frame.conditions).text})"
 
 
 def _relation(scope: Scope, join: Any, alias: str, links: list[Any]) -> tuple[Node, Member, Any]:
@@ -132,17 +275,12 @@ def _relation(scope: Scope, join: Any, alias: str, links: list[Any]) -> tuple[No
             for ours, theirs in (pair, pair[::-1]) if len(pair) == 2 else ():
                 if _is_key(ours, near, here) and _is_key(theirs, {alias}, there):
                     return parent, member, link
-    relations = [m for m in view_of(scope.frame.root).members.values() if m.is_relation]
-    paths = [".".join([*p.path, m.name]) for p, m in candidates] or [m.name for m in relations]
-    advice = f"Drop it, and write {' or '.join(f'{path}.<column>' for path in paths[:4])}."
-    raise ToolFailed(
-        f"{written(join)} follows no relation. {advice if paths else 'Use IN (SELECT …).'}"
-    )
+    raise NeedsEngine
 
 
 def _relations_to(scope: Scope, name: str) -> Iterator[tuple[Node, Member]]:
-    by_name = [(node, find_member(view_of(node), name)) for node in scope.joined]
-    named = [(node, member) for node, member in by_name if member and member.is_relation]
+    found = [(node, find_member(view_of(node), name)) for node in scope.joined]
+    named = [(node, member) for node, member in found if member and member.is_relation]
     try:
         table = find_table(scope.statement.tables, name)
     except ToolFailed:

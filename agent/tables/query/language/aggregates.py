@@ -1,32 +1,37 @@
-"""count, sum, avg, min and max. None takes a row twice because another relation repeats it."""
+"""count, sum, avg, min and max, and how the call of any aggregate is read."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from django.db import models
-from django.db.models import Count, Max, Min, Q, Value
+from django.db.models import Value
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
+from agent.tables.query.engine.dialect import listing
 from agent.tables.query.language.arithmetic import as_number
-from agent.tables.query.language.grain import grain_of, only_chooses, repeated_amount
-from agent.tables.query.parse.parser import check_parts, refuse
-from agent.tables.query.plan.frame import Frame
-from agent.tables.query.plan.nodes import Node, determined_by
-from agent.tables.query.plan.portable import (
-    Later,
-    divide,
-    is_not,
-    number_field,
-    only_if,
-    total,
+from agent.tables.query.language.folding import Call
+from agent.tables.query.language.grain import (
+    amounts,
+    check_amounts,
+    finest_of,
+    only_chooses,
+    paths_in,
+    table_of,
 )
+from agent.tables.query.language.sorting import read_order
+from agent.tables.query.parse.parser import check_parts, is_call, refuse, unwrap
+from agent.tables.query.plan.nodes import Node, determined_by
+from agent.tables.query.plan.portable import Template, divide, is_null, only_if
 from agent.tables.query.plan.terms import Term, joined
-from agent.tables.query.resolve.columns import view_of
-from agent.tables.query.scope import Scope, compiles, sql_function
+from agent.tables.query.resolve.columns import as_pointer
+from agent.tables.query.scope import NeedsEngine, Scope, compiles, sql_function
+from agent.tables.query.selects.engine import EngineScope
 
 WORDS = {
     "count": gettext_lazy("number of %(value)s"),
@@ -36,185 +41,230 @@ WORDS = {
     "max": gettext_lazy("highest %(value)s"),
 }
 DATE_WORDS = {"min": gettext_lazy("earliest %(value)s"), "max": gettext_lazy("latest %(value)s")}
-
-
-@compiles(exp.Filter)
-def filtered(scope: Scope, node: Any) -> Term:
-    """An aggregate with FILTER (WHERE …)."""
-    call = node.this
-    if not (isinstance(call, exp.Anonymous) and call.name.lower() in WORDS):
-        refuse(node, "FILTER follows count, sum, avg, min or max.")
-    if len(call.expressions) > 1:
-        refuse(call, "Give it one value.")
-    return aggregate(scope, call.name.lower(), *call.expressions, where=node.expression.this)
-
-
-@sql_function(*WORDS)
-def aggregate(scope: Scope, name: str, value: Any = None, *, where: Any = None) -> Term:
-    """One value for each group."""
-    if scope.clause in _MISPLACED:
-        raise ToolFailed(_MISPLACED[scope.clause].format(name))
-    distinct = isinstance(value, exp.Distinct)
-    if distinct:
-        check_parts(value, "expressions")
-        if len(value.expressions) != 1:
-            refuse(value, "Give it one value, or count the rows of a SELECT DISTINCT.")
-        value = value.expressions[0]
-    with scope.within(clause="aggregate"):
-        term = None if value is None or isinstance(value, exp.Star) else scope.value(value)
-        test = scope.condition(where) if where else None
-    or_zero = False
-    if term and term.branch and not distinct and name in ("count", "sum", "avg"):
-        chosen_by, chosen, otherwise = term.branch
-        adds_nothing = otherwise.value is None or (name == "sum" and otherwise.value == 0)
-        if otherwise.is_constant and adds_nothing and only_chooses(scope, term):
-            term, test = chosen, joined([chosen_by, *filter(None, [test])])
-            or_zero = otherwise.value is not None
-    if name == "count" and not distinct and term and term.is_constant and term.value is not None:
-        term = None
-    if term is None and (name != "count" or distinct):
-        raise ToolFailed(f"Name a column, as in {name}(price).")
-    wanted = test.expression if test else Q()
-    if term is None:
-        result = _count_rows(scope, wanted)
-    elif term.nodes and not any(node.root is scope.frame.root for node in term.nodes):
-        raise ToolFailed(f"In a subquery, {name}() needs a column of the subquery's own table.")
-    elif name == "count":
-        result = _count(scope, term, wanted, distinct)
-    elif name in ("sum", "avg"):
-        result = _add_up(scope, name, as_number(term), wanted, distinct)
-    else:
-        result = _extreme(name, term, wanted)
-    if or_zero:
-        result.expression = Coalesce(result.expression, Value(0), output_field=result.output)
-    text = _("%(value)s where %(test)s") % {"value": result.text, "test": test.text} if test else ""
-    return replace(
-        result,
-        text=text or result.text,
-        parts=[*result.parts, *filter(None, [test])],
-        name=name,
-        is_aggregate=True,
-        is_compound=bool(test),
-        hidden_if=(),
-    )
-
-
-_MISPLACED = {
+MISPLACED = {
     "WHERE": "{}() cannot stand in WHERE. Use GROUP BY id HAVING …, or a subquery.",
     "SET": "{}() needs a subquery here, as in (SELECT max(x) FROM t).",
     "ON": "{}() cannot stand in ON. Use HAVING.",
     "GROUP BY": "{}() cannot stand in GROUP BY. Group by the other columns.",
     "aggregate": "{}() cannot stand inside another aggregate. Use FROM (SELECT … GROUP BY …).",
 }
+# By name: what makes the term, how many arguments it takes, and how it is written.
+AGGREGATES: dict[str, tuple[Callable[..., Term], range, str]] = {}
 
 
-def _count_rows(scope: Scope, wanted: Q) -> Term:
+def aggregates(*names: str, takes: range = range(1, 2), usage: str = "{}(price)") -> Any:
+    """Register `function(call, *terms)`."""
+
+    def register(function: Callable[..., Term]) -> Callable[..., Term]:
+        AGGREGATES.update(dict.fromkeys(names, (function, takes, usage)))
+        sql_function(*names)(_bare)
+        return function
+
+    return register
+
+
+def _bare(scope: Scope, name: str, *arguments: Any) -> Term:
+    return aggregate(scope, exp.Anonymous(this=name, expressions=[a.copy() for a in arguments]))
+
+
+@compiles(exp.Filter, exp.WithinGroup)
+def aggregate(scope: Scope, node: Any, over: Any = None) -> Term:
+    """One value for each group or, with `over`, for each row's window."""
+    where = order = None
+    if isinstance(node, exp.Filter):
+        node, where = node.this, node.expression.this
+    if isinstance(node, exp.WithinGroup):
+        node, order = node.this, node.expression
+    if not is_call(node, *AGGREGATES):
+        refuse(node, "Only an aggregate such as sum or count can stand there.")
+    name = node.name.lower()
+    if scope.clause in MISPLACED:
+        raise ToolFailed(MISPLACED[scope.clause].format(name))
+    if isinstance(scope, EngineScope) and scope.groups and not over:
+        raise NeedsEngine  # the database cannot work it out, so it cannot make the groups
+    with scope.within(clause=scope.clause if over else "aggregate"):
+        call = _read_call(scope, name, list(node.expressions), where, order)
+    call.over = over
+    or_zero = _case_as_filter(call)
+    if not over and any(term.nodes for term in call.terms) and not _reads_own_rows(call):
+        raise ToolFailed(f"In a subquery, {name}() needs a column of the subquery's own table.")
+    result, test = AGGREGATES[name][0](call, *call.terms), call.test
+    if or_zero:
+        result.expression = Coalesce(result.expression, Value(0), output_field=result.output)
+    text = _("%(value)s where %(test)s") % {"value": result.text, "test": test.text} if test else ""
+    return replace(
+        result,
+        text=text or result.text,
+        parts=[*result.parts, *filter(None, [test]), *(sorting.term for sorting in call.order)],
+        name=name,
+        is_aggregate=not over,
+        is_tally=True,
+        minds_repeats=not (call.is_distinct or name in ("min", "max") or result.kind == "boolean"),
+        is_compound=bool(test),
+        hidden_if=(),
+    )
+
+
+def _read_call(scope: Scope, name: str, values: list[Any], where: Any, order: Any) -> Call:
+    if values and isinstance(values[-1], exp.Order):
+        order, values[-1] = values[-1], values[-1].this
+    is_distinct = bool(values) and isinstance(values[0], exp.Distinct)
+    if is_distinct:
+        check_parts(values[0], "expressions")
+        values[:1] = values[0].expressions
+    if name == "count" and is_distinct and isinstance(unwrap(values[0]), exp.Tuple):
+        values[:1] = unwrap(values[0]).expressions
+    values = [value for value in values if not isinstance(value, exp.Star)]
+    _function, takes, usage = AGGREGATES[name]
+    if len(values) not in takes or (name == "count" and len(values) > 1 and not is_distinct):
+        raise ToolFailed(f"Write it as in {usage.format(name)}.")
+    terms = [scope.value(value) for value in values]
+    test = scope.condition(where) if where else None
+    return Call(scope, name, terms, is_distinct, test, read_order(scope, order))
+
+
+def _case_as_filter(call: Call) -> bool:
+    """Read a CASE about a path's rows as a FILTER. Returns whether it adds up to 0 by default."""
+    term = next(iter(call.terms), None)
+    if not (term and term.branch and call.name in ("count", "sum", "avg")) or call.is_distinct:
+        return False
+    chosen_by, chosen, otherwise = term.branch
+    adds_nothing = otherwise.value is None or (call.name == "sum" and otherwise.value == 0)
+    if not (otherwise.is_constant and adds_nothing and only_chooses(call.scope, term)):
+        return False
+    call.terms, call.test = [chosen], joined([chosen_by, *filter(None, [call.test])])
+    return otherwise.value is not None
+
+
+def _reads_own_rows(call: Call) -> bool:
+    return any(node.root is call.scope.frame.root for term in call.terms for node in term.nodes)
+
+
+@aggregates("count", takes=range(9), usage="count(*), count(x) or count(DISTINCT x)")
+def count(call: Call, *terms: Term) -> Term:
     """count(*) counts the rows of FROM and its JOINs, however many a dotted path leads to."""
-    rows = scope.whole_rows
-    grain, finest = grain_of(scope, rows)
-
-    def build() -> Any:
-        if not wanted and not _repeats(scope.frame, finest):
-            return Count("*")
-        return _count_once(scope.frame, grain, finest, Value(1), wanted)
-
-    named = [node for node in scope.joined if finest in (node, node.parent) and node.view]
-    title = view_of(named[0]).title_plural if named else _("rows")
-    if named and named[0].parent and not scope.frame.conditions:
-        title = _("rows")  # a LEFT JOIN has rows without one
-    text = WORDS["count"] % {"value": title}
-    return Term(Later(build, number_field(0)), "number", text, rows, places=0, counts=finest)
-
-
-def _count(scope: Scope, term: Term, wanted: Q, distinct: bool) -> Term:
-    if term.kind == "interval":
-        raise ToolFailed(f"{term.text} cannot be counted.")
-    target = term.identifies
-    rows = target.view.title_plural if target and target.view else ""
-    if distinct:
-        text = _("number of different %(value)s") % {"value": rows or term.bracketed}
-        value = _where(_visible(term, wanted), term.groupable, term.output)
-        return Term(Count(value, distinct=True), "number", text, [term], places=0)
-    grain, finest = grain_of(scope, [term])
-    if target and target is term.node:
-        text = WORDS["count"] % {"value": target.title if target.many else rows}
+    if call.is_distinct:
+        return _count_different(call, terms)
+    finest = _finest(call)
+    rows = finest.view.title_plural if finest and finest.view else _("rows")
+    counted = Term(None, "number", "", terms, places=0, number_type="integer")
+    counted.counts = finest or call.scope.frame.root
+    if not terms or (terms[0].is_constant and terms[0].value is not None):
+        text = WORDS["count"] % {"value": _("rows") if finest and finest.is_optional else rows}
+        return replace(
+            counted, expression=call.count(Value(1)), text=text, parts=call.scope.whole_rows
+        )
+    [term] = terms
+    target, value = term.real.identifies, term.filled
+    if target and target.view and target is term.real.node and finest in (target, None):
+        text = WORDS["count"] % {"value": target.title if target.many else target.view.title_plural}
     else:
-        own = finest.view.title_plural if finest.view else _("rows")
-        text = _("number of %(rows)s with %(value)s") % {"rows": own, "value": term.bracketed}
-    value, wanted = term.filled, _visible(term, wanted)
-    if target and target is not term.node and target.foreign_key and term.node and term.node.view:
-        value, term = target.foreign_key, replace(term, hidden_if=())  # a hidden one counts too
-    counted = Later(lambda: _count_once(scope.frame, grain, finest, value, wanted), number_field(0))
-    return Term(counted, "number", text, [term], places=0, counts=finest)
+        text = _("number of %(rows)s with %(value)s") % {"rows": rows, "value": term.bracketed}
+    if target is not term.real.node and as_pointer(term) is not term:  # a hidden one counts too
+        value = only_if(~is_null(value) | term.hiding_flags[-1], Value(1), counted.output)
+    return replace(counted, expression=call.count(value), text=text, takes=(term, call.test))
 
 
-def _count_once(frame: Frame, grain: set[Node], finest: Node, value: Any, wanted: Q) -> Any:
-    if not _repeats(frame, finest):
-        return Count(_where(wanted, value, value.output_field))
-    if len(grain) > 1 or (not isinstance(value, Value) and value != finest.pk):
-        return Count(
-            _where(wanted & frame.first_appearance(grain, wanted), value, value.output_field)
-        )
-    return Count(_where(wanted, finest.pk, finest.pk.output_field), distinct=True)
+def _count_different(call: Call, terms: tuple[Term, ...]) -> Term:
+    if not terms:
+        raise ToolFailed("Name a column, as in count(DISTINCT name).")
+    value, target = terms[0].groupable, terms[0].identifies
+    said = target.view.title_plural if target and target.view else terms[0].bracketed
+    if terms[1:]:
+        call.scope.need_engine()
+        values = listing("", [term.groupable for term in terms])
+        value, said = Template("row({0})", values, output=None), _(", ").join(t.text for t in terms)
+    text = _("number of different %(value)s") % {"value": said}
+    return Term(call.count(value), "number", text, terms, places=0, number_type="integer")
 
 
-def _add_up(scope: Scope, name: str, term: Term, wanted: Q, distinct: bool) -> Term:
+@aggregates("sum", "avg")
+def add_up(call: Call, term: Term) -> Term:
+    """An exact sum, or that divided by the count."""
+    name, scope = call.name, call.scope
+    said = (
+        _("different %(value)s") % {"value": term.bracketed} if call.is_distinct else term.bracketed
+    )
+    is_sum_of_sums = name == "sum" and term.real.name in ("sum", "count") and term.is_tally
+    text = term.bracketed if is_sum_of_sums else WORDS[name] % {"value": said}
+    if term.kind == "interval":
+        return term.like(call.in_engine(name, term.expression, output=term.output), text, term)
+    term = as_number(term)
     rows = [] if term.nodes else scope.whole_rows
-    grain, finest = grain_of(scope, [term, *rows])
-    frame, wanted = scope.frame, _visible(term, wanted)
-    repeated = None if distinct else repeated_amount(scope, term, finest)
-    if repeated and finest not in determined_by([frame.root], [finest]):
-        path = ".".join(finest.path)
-        raise ToolFailed(
-            f"{name}() would take {repeated.text} again for each of its {path}. To take it once, "
-            f"write sum(x) - coalesce(sum({path}.<column>), 0), or "
-            f"{name}(x) FILTER (WHERE {path}.<column> = …). "
-            f"If it does count for each, start FROM the table of {path}."
-        )
-
-    def build() -> Any:
-        once = not distinct and _repeats(frame, finest)
-        taken = wanted & frame.first_appearance(grain, wanted) if once else wanted
-        value = _where(taken, term.expression, term.output)
-        added = total(value, term.places, distinct=distinct)
-        return added if name == "sum" else divide(added, Count(value, distinct=distinct))
-
-    said = _("different %(value)s") % {"value": term.bracketed} if distinct else term.bracketed
-    text = WORDS[name] % {"value": said}
-    if finest.view and frame.root not in determined_by([finest], [frame.root]) and not distinct:
-        text = _("%(value)s (each %(row)s once)") % {"value": text, "row": finest.view.title}
-    elif finest.view and repeated:
-        text = _("%(value)s (for each %(row)s)") % {"value": text, "row": finest.view.title}
-    places = term.places if name == "sum" else None
-    expression = Later(build, number_field(places))
-    added = Term(expression, term.kind, text, [term, *rows], places, is_quotient=name == "avg")
-    return replace(added, counts=finest) if name == "sum" and term.value == 1 else added
+    added = Term(call.sum(term), term.kind, text, [term, *rows], term.places)
+    if name == "avg":
+        expression = divide(added.expression, call.count(_not_constant(term)), term.places)
+        added = Term(expression, term.kind, text, added.parts, is_quotient=True)
+    if call.is_distinct:
+        return added
+    if not scope.in_engine:
+        check_amounts(scope, name, term)
+        added.text = _with_grain(call, term, text)
+    counts = _finest(call) if name == "sum" and term.value == 1 else None
+    return replace(added, takes=(term, call.test), counts=counts)
 
 
-def _extreme(name: str, term: Term, wanted: Q) -> Term:
-    if term.kind in ("row", "code", "interval", "null"):
+@aggregates("min", "max")
+def extreme(call: Call, term: Term) -> Term:
+    """The lowest or the highest value. Choices go by the order of their declaration."""
+    if term.kind in ("row", "code", "null"):
         raise ToolFailed(f"{term.text} has no order. Use ORDER BY … LIMIT 1, or another column.")
     words = DATE_WORDS if term.kind in ("date", "datetime") else WORDS
-    text, function = words[name] % {"value": term.bracketed}, Min if name == "min" else Max
-    wanted = _visible(term, wanted)
+    text = words[call.name] % {"value": term.bracketed}
     if term.choices and term.kind != "number":
-        rank = function(_where(wanted, term.sortable, models.IntegerField()))
-        labels = dict(enumerate(term.choices.values()))
-        return Term(rank, "number", text, [term], places=0, choices=labels)
+        rank = call.extreme(call.name, term.sortable, models.IntegerField())
+        keys = [(Exact(rank, at), Value(key, term.output)) for at, key in enumerate(term.choices)]
+        key = models.Case(
+            *(models.When(is_it, then=key) for is_it, key in keys), output_field=term.output
+        )
+        return term.like(key, text, term)
     term = as_number(term) if term.kind == "boolean" else term
-    value = _where(wanted, term.groupable, term.output)
-    return term.like(function(value, output_field=term.output), text, term)
+    return term.like(call.extreme(call.name, term.groupable, term.output), text, term)
 
 
-def _repeats(frame: Frame, node: Node) -> bool:
-    """Whether a row of `node` can stand in several rows of the frame."""
-    return not set(frame.identity) <= determined_by([node], frame.identity)
+@aggregates("bool_and", "every", "bool_or")
+def all_or_any(call: Call, term: Term) -> Term:
+    """Whether a condition holds for all rows, or for any."""
+    if term.kind != "boolean":
+        raise ToolFailed(f"{call.name}() takes a condition, as in {call.name}(total > 0).")
+    is_any = call.name == "bool_or"
+    value = call.extreme(
+        "max" if is_any else "min", as_number(term).expression, models.IntegerField()
+    )
+    words = _("for any: %(value)s") if is_any else _("for all: %(value)s")
+    holds = Template("{0} = 1", value, output=term.output)
+    return Term(holds, "boolean", words % {"value": term.text}, [term])
 
 
-def _visible(term: Term, wanted: Q) -> Q:
-    """A hidden column is NULL already, but coalesce or CASE may have made a value of it."""
-    return wanted & is_not(term.hidden) if term.hidden and not term.node else wanted
+def _not_constant(term: Term) -> Any:
+    """To `Call.count`, a bare Value is the row itself."""
+    return Template("{0}", term.expression, output=term.output)
 
 
-def _where(wanted: Q, expression: Any, output: Any) -> Any:
-    return only_if(wanted, expression, output) if wanted else expression
+def _finest(call: Call) -> Node | None:
+    """The table of which it takes each row once, if that can be told."""
+    scope = call.scope
+    if not scope.in_engine:
+        finest = finest_of(call.grain)
+        links = [
+            node for node in scope.joined if node.parent is finest and finest and not finest.view
+        ]
+        return next(iter(links), finest)
+    [source, *others] = scope.sources or [None]
+    if others or not (source and source.scope) or getattr(scope, "groups", None):
+        return None
+    return finest_of(source.scope.joined)
+
+
+def _with_grain(call: Call, term: Term, text: str) -> str:
+    """Say so where it is not plain how often a row is taken."""
+    scope, finest = call.scope, _finest(call)
+    if not (finest and finest.view):
+        return text
+    words = {"value": text, "row": finest.view.title}
+    owners = [node for _column, node in amounts(term, table_of(scope))]
+    if any(finest not in determined_by([node], [finest]) for node in owners):
+        return _("%(value)s (for each %(row)s)") % words
+    root = scope.frame.root
+    is_shared = paths_in(scope, [term]) and root not in determined_by([finest], [root])
+    return _("%(value)s (each %(row)s once)") % words if is_shared else text

@@ -1,6 +1,7 @@
-"""Arithmetic and rounding. Decimals stay exact, and `/` never truncates."""
+"""Arithmetic and rounding. Decimals stay exact, and `/` drops no remainder unless that is asked for."""
 
 import operator
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -10,17 +11,26 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.query.language.dates import TIME_KINDS, shift_or_subtract
-from agent.tables.query.plan.portable import Template, divide, exact_number, number_field
+from agent.tables.query.language.dates import TIME_KINDS, multiplied, shift_or_subtract
+from agent.tables.query.language.engine_calls import aligned
+from agent.tables.query.parse.parser import is_call, written
+from agent.tables.query.plan.exact import WIDE
+from agent.tables.query.plan.portable import (
+    Template,
+    divide,
+    exact_number,
+    number_field,
+    whole_quotient,
+)
 from agent.tables.query.plan.terms import Term, constant, converted
 from agent.tables.query.scope import Scope, compiles, sql_function
 
 MAX_PLACES = 12
-# The sign in SQL, the sign in a caption, and the decimal places of the result.
-OPERATORS: dict[type, tuple[str, str, Any]] = {
-    exp.Add: ("+", "+", max),
-    exp.Sub: ("-", "−", max),
-    exp.Mul: ("*", "×", operator.add),
+# The sign in SQL, the sign in a caption, the decimal places of the result, and Python's operator.
+OPERATORS: dict[type, tuple[str, str, Any, Any]] = {
+    exp.Add: ("+", "+", max, operator.add),
+    exp.Sub: ("-", "−", max, operator.sub),
+    exp.Mul: ("*", "×", operator.add, operator.mul),
 }
 # SQLite has no FLOOR of its own in every build, so these are Django's.
 WHOLE = {"floor": functions.Floor, "ceil": functions.Ceil, "ceiling": functions.Ceil}
@@ -33,57 +43,113 @@ def as_number(term: Term) -> Term:
         return Term(expression, "number", term.text, [term], places=0, is_compound=term.is_compound)
     if term.kind in ("number", "duration"):
         return term
+    if term.spells and term.spells[0].kind == "number":
+        return term.spells[0]
     if term.kind == "other":
         raise term.only_shown()
     if term.is_constant:
         return converted(term, Term(None, "number", "Arithmetic", places=0))
-    raise ToolFailed(f"{term.text} is not a number. To count rows, use count(*).")
+    advice = {
+        "text": "If it holds numbers, write x::numeric.",
+        "interval": "Use extract(epoch FROM x).",
+    }.get(term.kind, "")
+    advice = f"{advice} To count rows, use count(*).".strip()
+    raise ToolFailed(f"{term.text} is not a number. {advice}")
 
 
 @compiles(*OPERATORS)
 def calculate(scope: Scope, node: Any) -> Term:
     """`+`, `-` and `*`."""
     left, right = scope.value(node.this), scope.value(node.expression)
-    sign, said, places_of = OPERATORS[type(node)]
-    kinds = {left.kind, right.kind}
-    if sign != "*" and "duration" in kinds and not kinds & {"date", "datetime"}:
+    sign, said, places_of, work_out = OPERATORS[type(node)]
+    kinds, are_fixed = {left.kind, right.kind}, left.is_constant or right.is_constant
+    if sign == "*" and "interval" in kinds:
+        span, factor = (left, right) if left.kind == "interval" else (right, left)
+        return multiplied(scope, span, as_number(factor))
+    if (
+        sign != "*"
+        and "duration" in kinds
+        and not kinds & {"date", "datetime", "time"}
+        and ("interval" not in kinds or are_fixed)
+    ):
         model = left if left.kind == "duration" else right
         left, right = converted(left, model), converted(right, model)
     elif sign != "*" and kinds & TIME_KINDS:
-        return shift_or_subtract(left, right, backwards=sign == "-")
+        return shift_or_subtract(scope, left, right, backwards=sign == "-")
     left, right = as_number(left), as_number(right)
     exact = left.places is not None and right.places is not None
     places = places_of(left.places, right.places) if exact else None
     places = None if places and places > MAX_PLACES else places
-    output = number_field(places)
-    expression = Template(f"{{0}} {sign} {{1}}", _wide(left), _wide(right), output=output)
-    return _result(exact_number(expression, places), said, left, right, places=places)
+    sql, output = f"{{0}} {sign} {{1}}", number_field(places)
+    as_floats = f"CAST({{0}} AS DOUBLE) {sign} CAST({{1}} AS DOUBLE)" if places is None else sql
+    expression = Template(sql, _wide(left), _wide(right), output=output, duckdb=as_floats)
+    term = _result(exact_number(expression, places), said, left, right, places=places)
+    if term.kind == "number" and None not in (left.value, right.value, places):
+        return replace(constant(work_out(left.value, right.value)), number_type=term.number_type)
+    return term
 
 
 @compiles(exp.Div, parts="this expression typed safe")
 def quotient(scope: Scope, node: Any) -> Term:
-    """`/`."""
-    left, right = as_number(scope.value(node.this)), as_number(scope.value(node.expression))
-    term = _result(divide(left.expression, right.expression), "÷", left, right, is_quotient=True)
+    """`/`. Of whole numbers PostgreSQL drops the remainder, which is seldom what was meant."""
+    left, right = (_as_length(scope.value(side)) for side in (node.this, node.expression))
+    is_ratio = left.aggregated or right.aggregated or (left.is_tally and right.is_tally)
+    if left.is_integer and right.is_integer and not is_ratio:
+        around = node.parent
+        while isinstance(around, exp.Paren):
+            around = around.parent
+        is_cast = isinstance(around, exp.Cast) and around.to.is_type(*exp.DataType.INTEGER_TYPES)
+        if is_cast or is_call(around, "floor", "trunc") or (left.is_constant and right.is_constant):
+            return _whole_quotient(left, right)
+        if not is_call(around, "round"):
+            first, second = written(node.this), written(node.expression)
+            raise ToolFailed(
+                f"On whole numbers, SQL's {written(node)} drops the remainder. For that, write "
+                f"floor({first} / {second}). To keep it, write {first} * 1.0 / {second}."
+            )
+    places = None if left.places is None or right.places is None else max(left.places, right.places)
+    term = _result(
+        divide(left.expression, right.expression, places), "÷", left, right, is_quotient=True
+    )
     term.kind = "number" if right.kind == "duration" else term.kind
     return term
 
 
+@sql_function("div")
+def div(scope: Scope, name: str, number: Any, divisor: Any) -> Term:
+    """A quotient without its fraction."""
+    return _whole_quotient(scope.typed(number, 0), scope.typed(divisor, 0))
+
+
 @compiles(exp.Mod, parts="this expression safe")
 def remainder(scope: Scope, node: Any) -> Term:
-    """`%`, of whole numbers."""
-    left, right = scope.typed(node.this, 0), scope.typed(node.expression, 0)
+    """`%`."""
+    return mod(scope, "mod", node.this, node.expression)
+
+
+@sql_function("mod")
+def mod(scope: Scope, name: str, number: Any, divisor: Any) -> Term:
+    """The remainder, which has the sign of the number."""
+    left, right = scope.typed(number, 0), scope.typed(divisor, 0)
     if left.places != 0 or right.places != 0:
-        raise ToolFailed("% needs whole numbers. Use round() first.")
-    sides = left.expression, right.expression
-    expression = Template("{0} %% NULLIF({1}, 0)", *sides, output=number_field(0))
-    return _result(expression, "mod", left, right, places=0)
+        scope.need_engine()
+    places = None if left.places is None or right.places is None else max(left.places, right.places)
+    expression = Template(
+        "{0} %% NULLIF({1}, 0)",
+        *aligned(scope, [left, right]),
+        output=number_field(places),
+        postgresql="CAST({0} AS numeric) %% NULLIF(CAST({1} AS numeric), 0)",
+    )
+    return _result(expression, "mod", left, right, places=places)
 
 
 @compiles(exp.Neg)
 def negative(scope: Scope, node: Any) -> Term:
     """`-x`."""
-    term = as_number(scope.value(node.this))
+    term = scope.value(node.this)
+    if term.kind == "interval":
+        return multiplied(scope, term, constant(-1))
+    term = as_number(term)
     if term.is_constant and term.value is not None:
         return constant(-term.value)
     expression = Template("0 - {0}", _wide(term), output=term.output)
@@ -100,23 +166,41 @@ def absolute(scope: Scope, name: str, number: Any) -> Term:
 
 @sql_function("round")
 def round_(scope: Scope, name: str, number: Any, places: Any = None) -> Term:
-    """Rounds halves away from zero."""
+    """See `rounded`."""
     term = as_number(scope.value(number))
-    digits = scope.fixed(places, 2) if places else 0
-    if not isinstance(digits, int) or abs(digits) > MAX_PLACES:
-        raise ToolFailed(f"round takes a whole number of places, at most {MAX_PLACES}.")
-    if term.places is not None and term.places <= digits:
+    term = replace(term, number_type="decimal") if places or term.is_integer else term
+    return rounded(term, scope.fixed(places, 2) if places else 0)
+
+
+def rounded(term: Term, digits: Any) -> Term:
+    """Rounds halves away from zero; but those of a float, as on PostgreSQL, to the even side."""
+    _check_places(digits)
+    places, scale = max(digits, 0), f"{Decimal(10) ** digits:f}"
+    if term.places == digits:
         return term
+    if term.kind == "number" and term.value is not None:
+        number = WIDE.quantize(Decimal(term.value), Decimal(1).scaleb(-digits))
+        return constant(number if places else Decimal(int(number)))
     # A float may lie just under the half that it stands for, as 2.675 does.
-    nudged = f"{{0}} * 1.000000000000001 * {Decimal(10) ** digits:f}"
-    expression = Template(
+    nudged = f"ROUND({{0}} * 1.000000000000001 * {scale}) / {scale}"
+    in_engine = (
+        nudged
+        if term.places is None
+        else f"ROUND(CAST({{0}} AS DECIMAL(38, {term.places})), {digits})"
+    )
+    expression: Any = Template(
         f"ROUND(CAST({{0}} AS DECIMAL(65, 20)), {digits})",
         term.expression,
-        output=number_field(max(digits, 0)),
-        sqlite=f"ROUND({nudged}) / {Decimal(10) ** digits:f}",
+        output=number_field(places),
+        sqlite=nudged,
+        duckdb=f"CAST({in_engine} AS DECIMAL(38, {places}))",
     )
-    said = term.text if term.aggregated else _("%(value)s, rounded") % {"value": term.bracketed}
-    places = max(digits, 0)
+    if term.number_type == "float":
+        half = Template("ABS({0} - {1})", term.expression, expression, output=term.output)
+        sql = "CASE WHEN {0} = 0.5 AND ABS({1}) %% 2 = 1 THEN {1} - {1} / ABS({1}) ELSE {1} END"
+        expression = Template(sql, half, expression, output=number_field(0))
+    is_plain = term.is_tally or (term.places is not None and term.places < digits)
+    said = term.text if is_plain else _("%(value)s, rounded") % {"value": term.bracketed}
     return term.like(
         expression, said, term, places=places, choices={}, is_compound=term.is_compound
     )
@@ -126,14 +210,65 @@ def round_(scope: Scope, name: str, number: Any, places: Any = None) -> Term:
 def whole(scope: Scope, name: str, number: Any) -> Term:
     """floor and ceil."""
     term = scope.typed(number, 0)
-    expression = WHOLE[name](term.expression, output_field=number_field(0))
-    return Term(expression, "number", f"{name}({term.text})", [term], places=0)
+    if term.places == 0:
+        return replace(term, number_type="decimal")
+    expression = WHOLE[name](_settled(term), output_field=number_field(0))
+    words = _("%(value)s, rounded down") if name == "floor" else _("%(value)s, rounded up")
+    said = words % {"value": term.bracketed}
+    return Term(expression, "number", said, [term], places=0, is_compound=True)
+
+
+@sql_function("trunc", "truncate")
+def trunc(scope: Scope, name: str, number: Any, places: Any = None) -> Term:
+    """A number without its later decimal places."""
+    return without_fraction(scope.typed(number, 0), scope.fixed(places, 2) if places else 0)
+
+
+def without_fraction(term: Term, digits: Any = 0) -> Term:
+    """A number cut off after so many decimal places."""
+    _check_places(digits)
+    places, scale = max(digits, 0), f"{Decimal(10) ** digits:f}"
+    scaled = f"ROUND({{0}} * {scale}, 9)"
+    expression = Template(
+        f"TRUNC(CAST({{0}} AS numeric), {digits})",
+        term.expression,
+        output=number_field(places),
+        mysql=f"TRUNCATE({{0}}, {digits})",
+        sqlite=f"CAST({scaled} AS INTEGER) / CAST({scale} AS REAL)",
+        duckdb=f"CAST(TRUNC({scaled}) / {scale} AS DECIMAL(38, {places}))",
+    )
+    said = _("%(value)s, cut off") % {"value": term.bracketed}
+    return Term(expression, "number", said, [term], places, number_type="decimal", is_compound=True)
+
+
+def _check_places(digits: Any) -> None:
+    if not isinstance(digits, int) or abs(digits) > MAX_PLACES:
+        raise ToolFailed(f"Give a whole number of places, at most {MAX_PLACES}.")
+
+
+def _settled(term: Term) -> Any:
+    """Where a quotient is a float, 0.29 × 100 lies just under 29."""
+    near = "ROUND({0}, 9)" if term.is_quotient else "{0}"
+    return Template("{0}", term.expression, output=term.output, sqlite=near, duckdb=near)
+
+
+def _as_length(term: Term) -> Term:
+    is_fixed = term.kind == "interval" and term.is_constant
+    return converted(term, Term(None, "duration", "/")) if is_fixed else as_number(term)
+
+
+def _whole_quotient(left: Term, right: Term) -> Term:
+    if left.value is not None and right.value:
+        return constant(int(WIDE.divide_int(Decimal(left.value), Decimal(right.value))))
+    term = _result(whole_quotient(left.expression, right.expression), "÷", left, right, places=0)
+    return replace(term, text=_("%(value)s, cut off") % {"value": term.bracketed}, sign="")
 
 
 def _wide(term: Term) -> Any:
     """Small and unsigned integer columns would overflow."""
-    if term.places == 0 and term.node:
-        return functions.Cast(term.expression, models.BigIntegerField())
+    if term.is_integer and (term.node or term.is_constant):
+        signed = "CAST({0} AS signed)"
+        return Template("CAST({0} AS bigint)", term.expression, output=term.output, mysql=signed)
     return term.expression
 
 

@@ -1,22 +1,32 @@
 """How two values compare, by their kinds."""
 
+import re
+from dataclasses import replace
 from datetime import date, time, timedelta
 from typing import Any
 
 from dateutil.relativedelta import relativedelta
-from django.db.models import Q, lookups
+from django.db.models import Q, TextField, Value, lookups
 from django.utils import formats
 from pydantic_ai import ToolFailed
 
-from agent.tables.field_kinds import stored_text
-from agent.tables.query.language.dates import as_day
+from agent.tables.query.language.dates import (
+    as_day,
+    as_interval,
+    as_moment,
+    dated,
+    read_interval,
+    shift_or_subtract,
+)
+from agent.tables.query.language.engine_calls import aligned
+from agent.tables.query.language.texts import as_plain_text
 from agent.tables.query.parse.literals import midnight, read_period
-from agent.tables.query.plan.portable import caseless_text
+from agent.tables.query.plan.portable import Template, caseless_text, exact_text
 from agent.tables.query.plan.terms import Term, constant, converted, one_of, spoken
 from agent.tables.query.resolve.columns import as_text
 from agent.tables.query.scope import Scope
 from agent.tables.secrets import MaskedText
-from agent.tables.text import equals, fold, nearest
+from agent.tables.text import IGNORED, SPACES, equals, fold, nearest, simple_foldings
 
 LOOKUPS: dict[str, Any] = {
     "=": lookups.Exact,
@@ -25,6 +35,7 @@ LOOKUPS: dict[str, Any] = {
     ">": lookups.GreaterThan,
     ">=": lookups.GreaterThanOrEqual,
 }
+MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 MAX_CHOICES_IN_ERROR = 30
 
 
@@ -32,24 +43,32 @@ def compare(scope: Scope, left: Term, sign: str, right: Term) -> tuple[Q, str]:
     """The condition `left sign right`, and the words for `right` as it was understood."""
     if left.kind == "other":
         raise left.only_shown()
-    if left.kind == "interval":
-        raise ToolFailed(f"{left.text} cannot be compared.")
-    if right.is_constant:
+    if right.is_constant and right.value is not None:
+        if left.spells and (
+            right.kind == "number" or re.fullmatch(left.spells[1], str(right.value))
+        ):
+            left = left.spells[0]
         if left.choices and not (left.kind == right.kind == "number"):
             return _with_choice(left, sign, right)
-        if left.kind in ("date", "datetime") and (period := _period(left, right)):
-            return _with_period(left, sign, *period)
+        if left.kind in ("date", "datetime") and (found := _with_day(scope, left, sign, right)):
+            return found
         if left.kind == "text" and sign == "=":
             text = converted(right, left).value
-            spellings = dict.fromkeys([text, stored_text(left.expression.output_field, text)])
-            tests = (equals(left.expression, MaskedText.of(s), scope.database) for s in spellings)
-            return Q(*tests, _connector=Q.OR), text
+            return equals(left.expression, MaskedText.of(text), scope.runs_in), text
     said = left.choices.get(right.value, right.bracketed) if right.is_constant else right.bracketed
+    if {left.kind, right.kind} == {"date", "datetime"} and not right.is_constant:
+        return _time_with_day(scope, left, sign, right), said
     first, second = comparable(scope, left, right, ordered=sign != "=")
     if right.is_constant and not left.choices:
         value = converted(right, left).value
-        from_midnight = sign in (">=", "<") and left.kind == "datetime" and value.time() == time.min
-        said = spoken(value.date() if from_midnight else value)
+        from_midnight = (
+            sign in (">=", "<") and left.kind == "datetime" and value and value.time() == time.min
+        )
+        said = (
+            right.text
+            if right.kind == "interval"
+            else spoken(value.date() if from_midnight else value)
+        )
     return Q(LOOKUPS[sign](first, second)), said
 
 
@@ -66,17 +85,61 @@ def comparable(scope: Scope, left: Term, right: Term, *, ordered: bool) -> tuple
     if "row" in (left.kind, right.kind):
         other = right if left.kind == "row" else left
         if other.kind != "text":
-            raise ToolFailed(f"Compare a relation with a name or an id, not with {other.text}.")
+            raise ToolFailed(
+                f"{other.text} is no name. To compare it with a relation's id, write it as in customer_id."
+            )
         left, right = as_text(left, scope.database), as_text(right, scope.database)
     if left.choices and left.choices == right.choices:
         return (left.sortable, right.sortable) if ordered else (left.expression, right.expression)
-    if {left.kind, right.kind} == {"date", "datetime"} and not right.is_constant:
+    kinds = {left.kind, right.kind}
+    if kinds == {"date", "datetime"} and not right.is_constant:
         left, right = as_day(scope, left), as_day(scope, right)
+    elif "interval" in kinds and not (left.kind == "duration" and right.is_constant):
+        scope.need_engine()
+        left, right = as_interval(scope, left), as_interval(scope, right)
+    elif "text" in kinds and not right.is_constant and (left.is_loose or right.is_loose):
+        # A file's 1001 is a number, and the same code in the project is text.
+        left, right = (replace(as_plain_text(scope, t), is_loose=True) for t in (left, right))
+    if left.kind != right.kind and not right.is_constant and right.kind != "null":
+        raise ToolFailed(
+            f"{left.text} is a {left.kind} value, and {right.text} a {right.kind} value. "
+            "Cast one of them, as in x::text, x::numeric or x::date."
+        )
     right = converted(right, left)
-    if left.kind == "text":
-        left, right = as_text(left, scope.database), as_text(right, scope.database)
-        return caseless_text(left.filled), caseless_text(right.filled)
-    return left.expression, right.expression
+    if left.kind != "text":
+        first, second = aligned(scope, [left, right])
+        return first, second
+    texts = [as_text(term, scope.database) for term in (left, right)]
+    first, second = (_text_key(scope, term, texts, ordered=ordered) for term in texts)
+    return first, second
+
+
+def folded(expression: Any) -> Template:
+    """In the engine: text without case, accents, full-width forms or spare spaces."""
+    letters = simple_foldings()
+    plain = "CASE WHEN regexp_matches({0}, {1}) THEN translate({0}, {2}, {3}) ELSE {0} END"
+    spaced = f"regexp_replace(regexp_replace(lower({plain}), {{4}}, '', 'g'), {{5}}, ' ', 'g')"
+    texts = (
+        f"[{''.join(letters)}]",
+        "".join(letters),
+        "".join(letters.values()),
+        f"[{IGNORED}]",
+        f"[{SPACES}]+",
+    )
+    return Template(
+        f"NULLIF(trim({spaced}), '')", expression, *map(Value, texts), output=TextField()
+    )
+
+
+def _text_key(scope: Scope, term: Term, both: list[Term], *, ordered: bool) -> Any:
+    """Two columns are compared without case. Once a function has changed one, they are as it left them."""
+    if any(side.is_loose for side in both):
+        scope.need_engine()
+        return folded(term.expression)
+    is_exact = any(side.is_verbatim for side in both) and not both[1].is_constant
+    key = exact_text(term.expression) if is_exact else caseless_text(term.filled)
+    # MySQL takes no notice of spaces at the end.
+    return key if ordered else Template("{0}", key, output=TextField(), mysql="CONCAT({0}, '.')")
 
 
 def choice_key(term: Term, text: str) -> Any:
@@ -108,13 +171,57 @@ def _with_choice(left: Term, sign: str, right: Term) -> tuple[Q, str]:
     return one_of(left, ranges[sign]), left.choices[key]
 
 
-def _period(left: Term, right: Term) -> tuple[date, date] | None:
-    """The days that a constant stands for, if it is no single moment."""
+def _with_day(scope: Scope, left: Term, sign: str, right: Term) -> tuple[Q, str] | None:
+    """A date or a time compared with a fixed day, month or year, or a date with a fixed time."""
+    period = read_period(str(right.value)) if right.kind in ("text", "number") else None
+    if right.kind == "text" and not period and left.at_midnight:
+        right = dated(right)
+    if right.kind == "datetime" and left.kind == "date":
+        if right.value.time() != time.min:  # that day's midnight is past
+            sign = {">=": ">", "<": "<="}.get(sign, sign)
+        right = constant(right.value.date())
     if right.kind == "date":
-        return right.value, right.value + timedelta(1)
-    if right.kind in ("text", "number"):
-        return read_period(str(right.value))
-    return None
+        if right.at_midnight and left.kind == "datetime" and sign != "=":
+            return compare(scope, left, sign, as_moment(scope, right))
+        period = right.value, right.value + timedelta(1)
+    if not period:
+        return None
+    start, end = period
+    is_day = end - start == timedelta(1)
+    if sign == ">" and left.kind == "datetime" and is_day and _falls_on(scope, left, start):
+        name = left.real.name if left.real.node else "x"
+        raise ToolFailed(
+            f"Some rows fall on {start} itself, so {name} > '{start}' can be read two ways. "
+            f"To leave that day out, write {name} >= '{end}'. To take it in, write {name} >= '{start}'."
+        )
+    return _with_period(left, sign, start, end)
+
+
+def _falls_on(scope: Scope, term: Term, day: date) -> bool:
+    """Whether a visible row has a time within a day, as it may if that cannot be looked up."""
+    column = term.real
+    while column.is_aggregate and column.parts:
+        column = column.parts[0].real
+    root = column.node and column.node.root
+    owners = (s for s in scope.statement.scopes if s.frame.root is root and not s.in_engine)
+    if not (owner := next(owners, None)):
+        return True
+    first, after = (constant(midnight(d)).expression for d in (day, day + timedelta(1)))
+    tests = (
+        lookups.GreaterThan(column.expression, first),
+        lookups.LessThan(column.expression, after),
+    )
+    return owner.frame.start().filter(*tests).exists()
+
+
+def _time_with_day(scope: Scope, left: Term, sign: str, right: Term) -> Q:
+    """In `=` and `<=` a date covers its whole day. Otherwise it is its midnight, as in SQL."""
+    if left.kind == "date":
+        left, sign, right = right, MIRRORED[sign], left
+    if sign == ">" or (sign == "<=" and right.at_midnight):
+        left = shift_or_subtract(scope, left, read_interval("1 microsecond"), backwards=True)
+        sign = ">=" if sign == ">" else "<"
+    return Q(LOOKUPS[sign](as_day(scope, left).expression, right.expression))
 
 
 def _with_period(left: Term, sign: str, start: date, end: date) -> tuple[Q, str]:

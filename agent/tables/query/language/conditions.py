@@ -9,19 +9,27 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import Case, Max, Q, When
-from django.db.models.lookups import Exact
+from django.db.models import BooleanField, Q
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.query.language.comparisons import compare
+from agent.tables.query.language.comparisons import MIRRORED, compare, folded
+from agent.tables.query.language.rewrites import InSubquery, expanded, overlap
+from agent.tables.query.language.texts import as_plain_text
 from agent.tables.query.parse.literals import read_period
 from agent.tables.query.parse.parser import refuse, unwrap
-from agent.tables.query.plan.portable import is_null
-from agent.tables.query.plan.terms import Term, condition, constant, converted, joined, one_of
-from agent.tables.query.resolve.columns import as_pointer, as_text
+from agent.tables.query.plan.portable import Template, is_null
+from agent.tables.query.plan.terms import (
+    Term,
+    constant,
+    converted,
+    joined,
+    of_group,
+    one_of,
+)
+from agent.tables.query.resolve.columns import as_pointer
 from agent.tables.query.resolve.namesakes import is_name, named_rows, without_guesses
 from agent.tables.query.scope import CONDITIONS, Scope, compiles, predicate
 from agent.tables.text import like
@@ -30,7 +38,6 @@ SIGNS = {exp.EQ: "=", exp.NEQ: "=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp
 SIGNS |= {exp.NullSafeEQ: "=", exp.NullSafeNEQ: "="}
 # The tests whose opposite is written to keep a row with no relative.
 NULL_SAFE = exp.NullSafeEQ, exp.NullSafeNEQ, exp.Is
-MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 # The words for a test, and for its opposite.
 IS = gettext_lazy("%(value)s is %(other)s"), gettext_lazy("%(value)s is not %(other)s")
 EMPTY = gettext_lazy("%(value)s is empty"), gettext_lazy("%(value)s is not empty")
@@ -62,7 +69,7 @@ LIKE = {
 def connect(scope: Scope, node: Any, negated: bool) -> Term:
     """AND and OR."""
     terms = [scope.condition(side, negated) for side in (node.this, node.expression)]
-    if scope.clause == "HAVING":
+    if scope.clause == "HAVING" and not scope.in_engine:
         terms = [of_group(term) for term in terms]
     return joined(terms, either=isinstance(node, exp.Or) != negated)
 
@@ -76,13 +83,22 @@ def opposite(scope: Scope, node: Any, negated: bool) -> Term:
 @compiles(*SIGNS, table=CONDITIONS)
 def comparison(scope: Scope, node: Any, negated: bool) -> Term:
     """`=`, `!=`, `<` and the like. `= (SELECT …)` is read as IN."""
+    if plainer := expanded(node):
+        return scope.condition(plainer, negated)
     sign, negated = SIGNS[type(node)], negated != isinstance(node, exp.NEQ | exp.NullSafeNEQ)
-    if sign == "=" and isinstance(unwrap(node.expression), exp.Subquery):
+    is_plain = isinstance(node, exp.EQ | exp.NEQ)
+    if is_plain and isinstance(unwrap(node.expression), exp.Subquery):
         among = exp.In(this=node.this.copy(), query=unwrap(node.expression).copy())
         return scope.condition(among, negated)
-    left, right = _operand(scope, node.this), _operand(scope, node.expression)
-    if left.is_constant and not right.is_constant:
-        left, sign, right = right, MIRRORED[sign], left
+    left, right = scope.value(node.this), scope.value(node.expression)
+    if right.is_constant:
+        left = _unwrapped(scope, left)
+    elif left.is_constant:
+        left, sign, right = _unwrapped(scope, right), MIRRORED[sign], left
+    if is_plain and right.kind == "null":
+        raise ToolFailed(
+            "In SQL, nothing equals NULL or differs from it. Write IS NULL or IS NOT NULL."
+        )
     if sign == "=":
         return _is_among(scope, left, [right], negated, node)
     holds, said = _compare_by_order(scope, left, sign, right)
@@ -94,18 +110,33 @@ def comparison(scope: Scope, node: Any, negated: bool) -> Term:
 @compiles(exp.In, parts="this expressions query", table=CONDITIONS)
 def among(scope: Scope, node: Any, negated: bool) -> Term:
     """IN, with a list or a subquery."""
+    if plainer := expanded(node):
+        return scope.condition(plainer, negated)
     if query := node.args.get("query"):
         return scope.condition(InSubquery(this=node.this.copy(), expression=query.copy()), negated)
     if not node.expressions:
         raise ToolFailed("IN needs at least one value.")
-    values = [_operand(scope, value) for value in node.expressions]
-    return _is_among(scope, _operand(scope, node.this), values, negated, node)
+    left, values = scope.value(node.this), [scope.value(value) for value in node.expressions]
+    if not (values := [value for value in values if value.kind != "null"]):
+        raise ToolFailed("In SQL, nothing equals NULL. Write IS NULL.")
+    left = _unwrapped(scope, left) if all(value.is_constant for value in values) else left
+    return _is_among(scope, left, values, negated, node)
 
 
-class InSubquery(exp.In):
-    """`this IN (SELECT …)`, which is compiled with the other subqueries."""
-
-    arg_types = {"this": True, "expression": True}
+@compiles(exp.Overlaps, table=CONDITIONS)
+def overlaps(scope: Scope, node: Any, negated: bool) -> Term:
+    """OVERLAPS."""
+    holds = scope.condition(overlap(scope, node), negated)
+    first, second = (
+        " – ".join(scope.value(end).text for end in side.expressions)
+        for side in (node.this, node.expression)
+    )
+    words = (
+        _("%(value)s does not overlap %(other)s") if negated else _("%(value)s overlaps %(other)s")
+    )
+    return replace(
+        holds, text=words % {"value": first, "other": second}, is_compound=False, sign=""
+    )
 
 
 @compiles(exp.Between, parts="this low high", table=CONDITIONS)
@@ -133,24 +164,38 @@ def is_(scope: Scope, node: Any, negated: bool) -> Term:
 @compiles(exp.Like, exp.ILike, parts="this expression negate", table=CONDITIONS)
 def is_like(scope: Scope, node: Any, negated: bool, escape: str = "\\") -> Term:
     """LIKE, which never minds case."""
+    if plainer := expanded(node):
+        return scope.condition(plainer, negated)
     negated = negated != bool(node.args.get("negate"))
-    term, pattern = _operand(scope, node.this), scope.fixed(node.expression, "%text%")
+    term, given = _unwrapped(scope, scope.value(node.this)), scope.value(node.expression)
+    if not given.is_constant:
+        return _is_like_column(scope, term, given, negated)
+    pattern = scope.fixed(node.expression, "%text%")
     if term.kind in ("date", "datetime") and (period := _period_in(pattern)):
         return _is_among(scope, term, [constant(period)], negated, node)
     if pattern and not re.search(r"[%_\\]", pattern) and escape not in pattern:
         return _is_among(scope, term, [constant(pattern)], negated, node)
     if escape != "\\":
         pattern = re.sub(f"{re.escape(escape)}(.)|(\\\\)", r"\\\1\2", pattern)
-    if term.kind not in ("text", "row") and not term.choices:
-        term = scope.value(exp.cast(node.this.copy(), "text"))
-    text = as_text(term, scope.database)
-    holds = like(text.expression, pattern, scope.database)
+    text = as_plain_text(scope, term)
+    holds = like(text.expression, pattern, scope.runs_in)
     if term.choices and term.kind == "text":
-        holds |= like(term.expression, pattern, scope.database)
+        holds |= like(term.expression, pattern, scope.runs_in)
     shape = re.sub(r"[^%_\\]+", "x", pattern)
     other = pattern.strip("%") if shape in LIKE else pattern
     said = LIKE.get(shape, LIKE[""])[negated] % {"value": term.bracketed, "other": other}
     return predicate(holds, negated, said, text, constant(pattern))
+
+
+def _is_like_column(scope: Scope, term: Term, pattern: Term, negated: bool) -> Term:
+    """As a regular expression, since the engine's own LIKE can take for ever."""
+    scope.need_engine()
+    texts = [as_plain_text(scope, side) for side in (term, pattern)]
+    regex = r"'(?s)' || replace(replace(regexp_escape({1}), '\%%', '.*'), '_', '.')"
+    sides = (folded(text.expression) for text in texts)
+    holds = Template(f"regexp_full_match({{0}}, {regex})", *sides, output=BooleanField())
+    said = LIKE[""][negated] % {"value": term.bracketed, "other": pattern.text}
+    return predicate(holds, negated, said, *texts)
 
 
 @compiles(exp.Escape, table=CONDITIONS)
@@ -162,15 +207,9 @@ def escaped(scope: Scope, node: Any, negated: bool) -> Term:
     return is_like(scope, node.this, negated, escape)
 
 
-def of_group(term: Term) -> Term:
-    """A condition on a group's keys as an aggregate, since MySQL's HAVING sees no columns."""
-    if term.aggregated:
-        return term
-    holds = Exact(Max(Case(When(term.expression, then=1), default=0)), 1)
-    return condition(holds, term.text, term, is_compound=term.is_compound, sign=term.sign)
-
-
 def _is_among(scope: Scope, left: Term, values: list[Term], negated: bool, syntax: Any) -> Term:
+    if left.kind == "interval":
+        scope.need_engine()
     is_blank = [v.kind == "null" or (v.kind == "text" and v.value == "") for v in values]
     filled = [value for value, blank in zip(values, is_blank, strict=True) if not blank]
     terms = [_is_empty(left, negated)] if any(is_blank) else []
@@ -180,8 +219,6 @@ def _is_among(scope: Scope, left: Term, values: list[Term], negated: bool, synta
 
 def _is_empty(term: Term, negated: bool) -> Term:
     text = EMPTY[negated] % {"value": term.bracketed}
-    if term.kind == "interval":
-        raise ToolFailed(f"{term.text} cannot be compared.")
     if term.identifies:
         if term.identifies.many:
             words = _("there are %(value)s") if negated else _("there are no %(value)s")
@@ -206,6 +243,10 @@ def _equals_any(scope: Scope, left: Term, values: list[Term], negated: bool, syn
             subjects.append(subject)
         else:
             holds, said = compare(scope, left, "=", value)
+            if not value.is_constant and (negated or isinstance(syntax, NULL_SAFE)):
+                holds |= is_null(left.filled) & is_null(
+                    value.filled
+                )  # two empty values do not differ
             subjects.append(left)
         tests.append(holds)
         words.append(said)
@@ -231,24 +272,18 @@ def _are_plain(left: Term, values: list[Term]) -> bool:
 def _names_a_row(scope: Scope, left: Term, value: Term) -> bool:
     if left.kind == "row":
         return True
-    if (
-        left.identifies
-        and left.identifies.view
-        and left.identifies.parent
-        and left.kind == "number"
-    ):
+    target = left.identifies and left.real.identifies
+    if target and target.view and target.parent and left.kind == "number":
         # `customer_id = 7` is captioned by name, and `customer_id = 'Ann'` means that name.
         return value.kind == "number" or not str(value.value).strip().isdecimal()
     return value.kind == "text" and is_name(scope, left)
 
 
-def _operand(scope: Scope, node: Any) -> Term:
-    """Text compares without regard to case anyway, so `lower(name)` is the name."""
-    node = unwrap(node)
-    is_call = isinstance(node, exp.Anonymous) and len(node.expressions) == 1
-    if is_call and node.name.lower() in ("lower", "upper", "trim"):
-        return _operand(scope, node.expressions[0])
-    return scope.value(node)
+def _unwrapped(scope: Scope, term: Term) -> Term:
+    """Fixed text is compared without regard to case anyway, so `lower(name)` is the name."""
+    while term.unwraps and (scope.clause != "HAVING" or term.aggregated):
+        term = term.unwraps
+    return term
 
 
 def _compare_by_order(scope: Scope, left: Term, sign: str, right: Term) -> tuple[Q, str]:

@@ -1,22 +1,26 @@
 """The ways in which SQL's dialects write dates and times."""
 
-import re
-from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
+from dateutil.relativedelta import relativedelta
+from django.conf import settings
 from django.db.models import Value
+from django.utils import timezone
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
+from agent.tables.query.engine.dialect import EPOCH
 from agent.tables.query.language.dates import (
     LARGER,
+    PARTS,
     SECONDS,
-    UNITS,
-    WEEKDAYS,
     as_datetime,
     dated,
     length_of,
+    modified,
+    multiplied,
     part_of,
     read_interval,
     rest_of,
@@ -25,23 +29,33 @@ from agent.tables.query.language.dates import (
     truncated,
     units_between,
 )
-from agent.tables.query.parse.literals import now
-from agent.tables.query.parse.parser import refuse, unwrap, written
+from agent.tables.query.language.engine_calls import in_engine
+from agent.tables.query.parse.literals import in_users_zone, now
+from agent.tables.query.parse.parser import is_call, refuse, unwrap, written
 from agent.tables.query.plan.portable import Template, divide, number_field
-from agent.tables.query.plan.terms import Term, constant
+from agent.tables.query.plan.terms import UNITS, Term, constant
 from agent.tables.query.scope import Scope, compiles, sql_function
-
-# The formats of strftime, date_format and to_char that mean a part of a date, or a cut one.
-FORMAT_PARTS = {"%Y": "year", "YYYY": "year", "%m": "month", "MM": "month", "%d": "day"}
-FORMAT_PARTS |= {"DD": "day", "%H": "hour", "HH24": "hour", "%w": "dow", "Q": "quarter"}
-FORMAT_CUTS = {"%Y%m": "month", "YYYYMM": "month", "%Y%m01": "month", "YYYYMM01": "month"}
-FORMAT_CUTS |= {"%Y%m%d": "day", "YYYYMMDD": "day", "%F": "day", "%Y0101": "year"}
 
 
 @compiles(exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime, exp.Localtimestamp, parts="")
 def current(scope: Scope, node: Any) -> Term:
     """current_date and current_timestamp."""
     return clock(scope, "today" if isinstance(node, exp.CurrentDate) else "now")
+
+
+@compiles(exp.CurrentTime, exp.Localtime, parts="")
+def current_time(scope: Scope, node: Any) -> Term:
+    """current_time."""
+    return constant(now().time())
+
+
+@compiles(exp.AtTimeZone, parts="this zone")
+def at_time_zone(scope: Scope, node: Any) -> Term:
+    """AT TIME ZONE, if it names the zone that times are in anyway."""
+    zone = timezone.get_current_timezone_name()
+    if scope.fixed(node.args["zone"], "UTC").lower() != zone.lower():
+        refuse(node, f"Leave AT TIME ZONE out: times are in the user's zone, {zone}.")
+    return _moment(scope, node.this)
 
 
 @sql_function("now", "getdate", "current_timestamp", "today", "curdate", "current_date")
@@ -53,15 +67,39 @@ def clock(scope: Scope, name: str) -> Term:
 @compiles(exp.Interval, parts="this unit")
 def interval(scope: Scope, node: Any) -> Term:
     """INTERVAL '3 months', or INTERVAL 3 MONTH."""
-    return read_interval(f"{scope.fixed(node.this, '1')} {node.text('unit')}")
+    count, unit = scope.value(node.this), node.text("unit")
+    if not count.is_constant and count.kind == "number":
+        return multiplied(scope, read_interval(f"1 {unit}"), count)
+    return read_interval(f"{scope.fixed(node.this, '1')} {unit}")
+
+
+@sql_function("make_interval")
+def make_interval(scope: Scope, name: str, *counts: Any) -> Term:
+    """make_interval(months => 3), or with years, months, weeks, days and so on in that order."""
+    whole, units = constant(relativedelta()), ("year", "month", "week", "day", "hour", "min", "sec")
+    for unit, node in zip(units, counts, strict=False):
+        unit, node = (node.name, node.expression) if isinstance(node, exp.Kwarg) else (unit, node)
+        part = multiplied(scope, read_interval(f"1 {unit}"), scope.typed(node, 1))
+        whole = shift_or_subtract(scope, whole, part, backwards=False)
+    return whole
+
+
+@sql_function("make_date")
+def make_date(scope: Scope, name: str, year: Any, month: Any, day: Any) -> Term:
+    """A date from its numbers."""
+    terms = [scope.typed(node, 1) for node in (year, month, day)]
+    sql = "make_date(CAST({0} AS BIGINT), CAST({1} AS BIGINT), CAST({2} AS BIGINT))"
+    return in_engine(scope, sql, terms, "date", "-".join(term.bracketed for term in terms))
 
 
 @sql_function("date", "datetime", "timestamp")
 def moment(scope: Scope, name: str, value: Any = None, *modifiers: Any) -> Term:
     """date(x), with SQLite's modifiers such as '-1 month' and 'start of month'."""
-    term = _modified(scope, value, modifiers)
+    if value and not modifiers and scope.value(value).kind == "text":
+        return scope.value(exp.cast(value.copy(), name))
+    term = modified(scope, value, modifiers, has_clock=name != "date")
     if name == "date":
-        return term if term.kind == "date" else truncated(scope, term, "day")
+        return replace(truncated(scope, term, "day"), at_midnight=False)
     return constant(as_datetime(term.value)) if term.is_constant else term
 
 
@@ -72,7 +110,9 @@ def date_trunc(scope: Scope, name: str, unit: Any, value: Any) -> Term:
         unit, value = value, unit
     term = truncated(scope, _moment(scope, value), _unit(unit, UNITS))
     # `placed > date_trunc('month', now())` means after that midnight, not after that whole day.
-    return constant(as_datetime(term.value)) if term.is_constant else term
+    if term.is_constant:
+        return constant(as_datetime(term.value))
+    return replace(term, at_midnight=term.kind == "date")
 
 
 @compiles(exp.Extract)
@@ -83,35 +123,68 @@ def extract(scope: Scope, node: Any) -> Term:
 
 @sql_function("date_part", "datepart")
 def date_part(scope: Scope, name: str, unit: Any, value: Any) -> Term:
-    """A part of a date as a number, or the length of a duration."""
-    if _is_call(call := unwrap(value), "age") and _word(unit) == "year":
-        *later, earlier = (_moment(scope, node) for node in call.expressions)
-        if len(later) < 2:
-            return units_between(scope, (later or [clock(scope, "today")])[0], earlier, "year")
+    """A part of a date as a number, or of a length of time."""
+    word = _unit(unit, {"epoch": 0} | UNITS | PARTS)
+    if is_call(call := unwrap(value), "age") and word == "year":
+        later, earlier = _ends_of_age(scope, call.expressions)
+        if later.kind == earlier.kind == "date":
+            return replace(units_between(scope, later, earlier, word), number_type="decimal")
     term = scope.value(value)
-    if term.kind == "number" and _word(unit) == "day":  # one date less another
+    if term.kind == "number" and word == "day":  # one date less another
         return term
-    if term.kind != "duration":
-        return part_of(scope, dated(term), _unit(unit, UNITS | WEEKDAYS))
-    word = _unit(unit, SECONDS)
-    if word not in LARGER:
-        return length_of(term, word)
-    # Alone it is usually meant as the whole length, but SQL gives 2 for the hour of 26 hours.
-    if LARGER[word] not in _units_taken_from(value):
-        raise ToolFailed(
-            f"The {word} of a length of time leaves out its whole {LARGER[word]}s. For all of it "
-            f"in {word}s, write extract(epoch FROM {written(value)}) / {SECONDS[word]}."
+    if term.kind == "interval":
+        text, places = (
+            f"{term.bracketed} ({UNITS.get(word, UNITS['second'])})",
+            None if word == "epoch" else 0,
         )
-    return rest_of(term, word)
+        return in_engine(
+            scope,
+            f"date_part('{word}', {{0}})",
+            [term],
+            "number",
+            text,
+            places=places,
+            number_type="decimal",
+        )
+    if term.kind == "duration":
+        if word in ("year", "month"):
+            raise ToolFailed(
+                f"A difference of times has days and no {word}s. "
+                f"Write extract({word} FROM age(later, earlier))."
+            )
+        word = _unit(unit, ["epoch", "day", *LARGER])
+        return rest_of(term, word) if word in LARGER else length_of(term, word)
+    if word != "epoch":
+        return part_of(scope, term if term.kind == "time" else dated(term), word)
+    if term.kind == "time":
+        return in_engine(scope, "epoch({0})", [term], "number", term.text)
+    term, start = (
+        dated(term),
+        in_users_zone(EPOCH) if settings.USE_TZ else EPOCH.replace(tzinfo=None),
+    )
+    first = (
+        constant(start)
+        if term.kind == "datetime"
+        else replace(constant(EPOCH.date()), at_midnight=True)
+    )
+    return length_of(time_between(scope, term, first), word)
 
 
 @sql_function("age")
-def age(scope: Scope, name: str, *values: Any) -> Term:
-    """PostgreSQL's age, of which only the years are understood, by `date_part`."""
-    raise ToolFailed(
-        "age() works only in extract(year FROM age(x)). Otherwise subtract the two dates, "
-        "or use timestampdiff(month, earlier, later)."
+def age(scope: Scope, name: str, value: Any, earlier: Any = None) -> Term:
+    """The years, months and days from a date until today, or until a later one."""
+    terms = _ends_of_age(scope, [value, earlier] if earlier else [value])
+    sql, text = (
+        "age(CAST({0} AS TIMESTAMP), CAST({1} AS TIMESTAMP))",
+        " − ".join(t.bracketed for t in terms),
     )
+    return in_engine(scope, sql, terms, "interval", text, is_compound=True)
+
+
+def _ends_of_age(scope: Scope, nodes: list[Any]) -> list[Term]:
+    if len(nodes) not in (1, 2):
+        raise ToolFailed("Write age(born), or age(later, earlier).")
+    return [clock(scope, "today"), *(_moment(scope, node) for node in nodes)][-2:]
 
 
 @sql_function("timestampdiff")
@@ -126,72 +199,36 @@ def named_part(scope: Scope, name: str, value: Any) -> Term:
     return part_of(scope, _moment(scope, value), name.removesuffix("ofmonth"))
 
 
-@sql_function("strftime", "date_format", "to_char")
-def formatted(scope: Scope, name: str, first: Any, second: Any, *modifiers: Any) -> Term:
-    """The formats that stand for a year, a month or a day."""
-    is_first = isinstance(first, exp.Literal) and "%" in first.name
-    pattern, value = (first, second) if is_first else (second, first)
-    term = _modified(scope, value, modifiers)
-    letters = re.sub(r"[-/. 年月日]", "", scope.fixed(pattern, "%Y-%m"))
-    letters = letters if "%" in letters else letters.upper()
-    if letters in FORMAT_PARTS:
-        return part_of(scope, term, FORMAT_PARTS[letters])
-    if letters not in FORMAT_CUTS:
-        refuse(pattern, "Use date_trunc('month', x) or extract(month FROM x).")
-    return truncated(scope, term, FORMAT_CUTS[letters])
-
-
 @sql_function("date_add", "date_sub", "adddate", "subdate")
 def date_add(scope: Scope, name: str, value: Any, interval: Any) -> Term:
     """MySQL's way to shift a date."""
-    return shift_or_subtract(_moment(scope, value), scope.value(interval), backwards="sub" in name)
+    return shift_or_subtract(
+        scope, _moment(scope, value), scope.value(interval), backwards="sub" in name
+    )
 
 
 @sql_function("dateadd")
 def dateadd(scope: Scope, name: str, unit: Any, count: Any, value: Any) -> Term:
     """SQL Server's way to shift a date."""
     span = read_interval(f"{scope.fixed(count, 1)} {_unit(unit, UNITS)}")
-    return shift_or_subtract(_moment(scope, value), span, backwards=False)
+    return shift_or_subtract(scope, _moment(scope, value), span, backwards=False)
 
 
 @sql_function("datediff")
 def datediff(scope: Scope, name: str, later: Any, earlier: Any) -> Term:
     """The days from one date to another."""
     first, second = (moment(scope, "date", node) for node in (later, earlier))
-    return shift_or_subtract(first, second, backwards=True)
+    return shift_or_subtract(scope, first, second, backwards=True)
 
 
 @sql_function("julianday")
 def julianday(scope: Scope, name: str, value: Any) -> Term:
     """SQLite's count of days, of which two are subtracted."""
-    term = _moment(scope, value)
-    since = time_between(term, constant(date(2000, 1, 1)))
+    term = replace(_moment(scope, value), at_midnight=False)
+    since = time_between(scope, term, constant(date(2000, 1, 1)))
     days = divide(since.expression, Value(1 if since.kind == "number" else SECONDS["day"]))
     expression = Template("{0} + 2451544.5", days, output=number_field(None))
     return Term(expression, "number", term.bracketed, [term], is_quotient=True)
-
-
-def _units_taken_from(value: Any) -> Iterator[str]:
-    """The units that the statement extracts from this same value."""
-    for node in value.root().walk():
-        if isinstance(node, exp.Extract) or _is_call(node, "date_part", "datepart"):
-            unit, *others = node.expressions or (node.this, node.expression)
-            if [unwrap(other) for other in others] == [unwrap(value)]:
-                yield _word(unit)
-
-
-def _is_call(node: Any, *names: str) -> bool:
-    return isinstance(node, exp.Anonymous) and node.name.lower() in names and bool(node.expressions)
-
-
-def _modified(scope: Scope, value: Any, modifiers: Any) -> Term:
-    term = _moment(scope, value) if value else constant(now())
-    for modifier in (scope.fixed(node, "-1 day").lower().strip() for node in modifiers):
-        if (unit := modifier.removeprefix("start of ")) in UNITS:
-            term = truncated(scope, term, unit)
-        elif modifier != "localtime":
-            term = shift_or_subtract(term, read_interval(modifier), backwards=False)
-    return term
 
 
 def _moment(scope: Scope, node: Any) -> Term:

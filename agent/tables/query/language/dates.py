@@ -1,6 +1,6 @@
 """Dates and times, as the user's clock shows them. Fixed ones are worked out in Python."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -10,26 +10,18 @@ from django.conf import settings
 from django.db import connections, models
 from django.db.models import ExpressionWrapper, Value, functions
 from django.utils import timezone
+from django.utils.dates import WEEKDAYS as DAY_NAMES
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext_lazy
 from pydantic_ai import ToolFailed
 
-from agent.tables.query.parse.literals import midnight, now, read_period
+from agent.tables.query.language.engine_calls import in_engine
+from agent.tables.query.parse.literals import midnight, now, read_period, read_span
 from agent.tables.query.plan.portable import Template, number_field, whole_quotient
-from agent.tables.query.plan.terms import Term, as_timedelta, constant, converted
+from agent.tables.query.plan.terms import UNITS, Term, as_timedelta, constant, converted
 from agent.tables.query.scope import Scope
 
-TIME_KINDS = {"date", "datetime", "interval"}
-UNITS = {
-    "year": pgettext_lazy("unit of time", "year"),
-    "quarter": pgettext_lazy("unit of time", "quarter"),
-    "month": pgettext_lazy("unit of time", "month"),
-    "week": pgettext_lazy("unit of time", "week"),
-    "day": pgettext_lazy("unit of time", "day"),
-    "hour": pgettext_lazy("unit of time", "hour"),
-    "minute": pgettext_lazy("unit of time", "minute"),
-    "second": pgettext_lazy("unit of time", "second"),
-}
+TIME_KINDS = {"date", "datetime", "time", "interval"}
 SECONDS = {"epoch": 1, "second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 MONTHS = {"year": 12, "quarter": 3, "month": 1}
 LARGER = {"hour": "day", "minute": "hour", "second": "minute"}
@@ -40,7 +32,19 @@ WEEKDAYS: dict[str, tuple[str, int, Any]] = {
     "isodow": ("iso_week_day", 0, date.isoweekday),
     "weekday": ("iso_week_day", -1, date.weekday),
 }
-WEEKDAY_WORDS = {
+# Other parts that Python's dates do not have by that name.
+PARTS: dict[str, tuple[str, int, Any]] = WEEKDAYS | {
+    "quarter": ("quarter", 0, lambda day: (day.month + 2) // 3),
+    "week": ("week", 0, lambda day: day.isocalendar().week),
+    "isoyear": ("iso_year", 0, lambda day: day.isocalendar().year),
+    "doy": ("", 0, lambda day: day.timetuple().tm_yday),
+    "decade": ("", 0, lambda day: day.year // 10),
+}
+PART_WORDS = {
+    "week": pgettext_lazy("unit of time", "number of the week, from Monday"),
+    "isoyear": pgettext_lazy("unit of time", "year of its week"),
+    "doy": pgettext_lazy("unit of time", "day of the year"),
+    "decade": pgettext_lazy("unit of time", "decade"),
     "dow": pgettext_lazy("unit of time", "weekday, 0 is Sunday"),
     "dayofweek": pgettext_lazy("unit of time", "weekday, 1 is Sunday"),
     "isodow": pgettext_lazy("unit of time", "weekday, 1 is Monday"),
@@ -48,34 +52,137 @@ WEEKDAY_WORDS = {
 }
 
 
-def shift_or_subtract(left: Term, right: Term, *, backwards: bool) -> Term:
+def shift_or_subtract(scope: Scope, left: Term, right: Term, *, backwards: bool) -> Term:
     """A date plus or minus an interval or days, or the time between two dates."""
-    if not backwards and left.kind in ("interval", "number"):
+    if not backwards and left.kind not in ("date", "datetime", "time") and right.kind != "interval":
         left, right = right, left
+    if left.kind in ("interval", "duration", "time"):
+        return _lengths(scope, left, right, "-" if backwards else "+")
     left = dated(left)
+    if right.kind == "text" and right.is_constant and (span := read_span(right.value)):
+        right = constant(span)
     if backwards and right.kind in ("date", "datetime", "text"):
-        return time_between(left, dated(right))
-    if right.kind == "number" and right.is_constant:
-        right = read_interval(f"{right.value} days")
-    if right.kind != "interval":
-        raise ToolFailed(f"Add a fixed interval to {left.text}, as in + INTERVAL '7 days'.")
-    sign = -1 if backwards else 1
-    if left.is_constant:
+        return time_between(scope, left, dated(right))
+    sign, text = (
+        -1 if backwards else 1,
+        f"{left.text} {'−' if backwards else '+'} {right.bracketed}",
+    )
+    if right.kind == "number" and right.value is not None:
+        days = shift_or_subtract(
+            scope, left, read_interval(f"{right.value} days"), backwards=backwards
+        )
+        return replace(days, at_midnight=left.at_midnight)
+    if right.kind == "number" and right.places == 0 and left.kind == "date":
+        days = Template(
+            f"{sign} * CAST({{0}} AS integer)",
+            right.expression,
+            output=right.output,
+            mysql=f"{sign} * CAST({{0}} AS signed)",
+        )
+        return replace(_add_days(left, days, text), parts=[left, right])
+    if right.kind not in ("interval", "duration"):
+        raise ToolFailed(f"Add an interval to {left.text}, as in + n * INTERVAL '1 day'.")
+    if (
+        right.kind == "interval"
+        and right.value is not None
+        and (shifted := _shifted(left, sign * right.value, text))
+    ):
+        return shifted
+    terms = [as_moment(scope, left), as_interval(scope, right)]
+    return in_engine(
+        scope, "{0} - {1}" if backwards else "{0} + {1}", terms, "datetime", text, is_compound=True
+    )
+
+
+def _shifted(term: Term, span: relativedelta, text: str) -> Term | None:
+    """A date or a time after a fixed interval, if the database can work that out."""
+    if term.is_constant:
         try:
-            shifted = left.value + sign * right.value
+            value = term.value + span
         except ValueError:
             raise ToolFailed("A date is out of range.") from None
+        is_time = isinstance(value, datetime)
         return (
-            constant(as_datetime(shifted)) if isinstance(shifted, datetime) else constant(shifted)
+            constant(as_datetime(value)) if is_time else replace(constant(value), at_midnight=True)
         )
-    span = sign * as_timedelta(right)
-    if left.kind == "date" and span % timedelta(1):
-        raise ToolFailed(f"{left.text} has no time of day. Add whole days.")
-    expression: Any = ExpressionWrapper(left.expression + Value(span), models.DateTimeField())
-    if left.kind == "date":
-        expression = functions.Cast(expression, models.DateField())
-    text = f"{left.text} {'−' if backwards else '+'} {right.text}"
-    return Term(expression, left.kind, text, [left], is_compound=True)
+    months = 12 * span.years + span.months
+    rest = as_timedelta(constant(span - relativedelta(months=months)))
+    if term.kind == "datetime":
+        later = ExpressionWrapper(term.expression + Value(rest), models.DateTimeField())
+        return None if months else Term(later, "datetime", text, [term], is_compound=True)
+    if rest % timedelta(1):
+        return None
+    if months:  # SQLite would carry 31 February into March
+        last = f"date({{0}}, 'start of month', '{months + 1} months', '-1 day')"
+        later = Template(
+            f"CAST({{0}} + INTERVAL '{months} months' AS date)",
+            term.expression,
+            output=term.output,
+            mysql=f"DATE_ADD({{0}}, INTERVAL {months} MONTH)",
+            sqlite=f"MIN(date({{0}}, '{months} months'), {last})",
+        )
+        unit = "month" if term.unit in MONTHS else ""
+        term = Term(later, "date", text, [term], unit=unit, is_compound=True)
+    return replace(_add_days(term, Value(rest.days), text) if rest else term, at_midnight=True)
+
+
+def _add_days(day: Term, days: Any, text: str) -> Term:
+    later = Template(
+        "{0} + CAST({1} AS integer)",
+        day.expression,
+        days,
+        output=day.output,
+        mysql="DATE_ADD({0}, INTERVAL ({1}) DAY)",
+        sqlite="date({0}, ({1}) || ' days')",
+    )
+    return Term(later, "date", text, [day], is_compound=True, at_midnight=day.at_midnight)
+
+
+def _lengths(scope: Scope, left: Term, right: Term, sign: str) -> Term:
+    """An interval, a duration or a time of day, plus or minus another."""
+    text = f"{left.text} {sign.replace('-', '−')} {right.bracketed}"
+    if left.kind == "time" and sign == "-" and right.kind in ("time", "text"):
+        terms = [left, converted(right, left)]
+        return in_engine(
+            scope, "epoch({0}) - epoch({1})", terms, "duration", text, is_compound=True
+        )
+    terms = [left if left.kind == "time" else as_interval(scope, left), as_interval(scope, right)]
+    if left.kind != "time" and None not in (terms[0].value, terms[1].value):
+        return constant(terms[0].value + (-1 if sign == "-" else 1) * terms[1].value)
+    return in_engine(scope, f"{{0}} {sign} {{1}}", terms, terms[0].kind, text, is_compound=True)
+
+
+def multiplied(scope: Scope, span: Term, factor: Term) -> Term:
+    """An interval times a number."""
+    text = f"{factor.bracketed} × {span.text}"
+    if factor.places == 0 and None not in (span.value, factor.value):
+        return constant(span.value * int(factor.value))
+    if factor.places == 0:
+        return in_engine(
+            scope, "{0} * CAST({1} AS BIGINT)", [span, factor], "interval", text, is_compound=True
+        )
+    if span.value is None:
+        raise ToolFailed("Multiply this interval by a whole number, as in x * round(n).")
+    terms = [constant(as_timedelta(span)), factor]
+    return in_engine(scope, "CAST({0} AS DOUBLE) * {1}", terms, "duration", text, is_compound=True)
+
+
+def as_interval(scope: Scope, term: Term) -> Term:
+    """A duration, or text, as an interval."""
+    if term.kind == "duration":
+        return in_engine(
+            scope, "to_microseconds(CAST({0} * 1000000 AS BIGINT))", [term], "interval", term.text
+        )
+    return converted(term, Term(None, "interval", "This place"))
+
+
+def as_moment(scope: Scope, term: Term) -> Term:
+    """A date as the time at which the user's day starts. Other terms are returned as they are."""
+    if term.kind != "date":
+        return term
+    if term.value is not None:
+        return constant(midnight(term.value))
+    return in_engine(scope, "{0}", [term], "datetime", term.text, is_compound=term.is_compound)
 
 
 def as_day(scope: Scope, term: Term) -> Term:
@@ -85,14 +192,13 @@ def as_day(scope: Scope, term: Term) -> Term:
     )
 
 
-def time_between(later: Term, earlier: Term) -> Term:
+def time_between(scope: Scope, later: Term, earlier: Term) -> Term:
     """The days between two dates, or the duration between two times."""
     text = f"{later.text} − {earlier.bracketed}"
-    if later.kind != earlier.kind:
-        if not (later.is_constant or earlier.is_constant):
-            raise ToolFailed("Subtract two dates or two times. date(x) makes a time a date.")
-        model = earlier if later.is_constant else later
-        later, earlier = converted(later, model), converted(earlier, model)
+    if later.at_midnight or earlier.at_midnight or later.kind != earlier.kind:
+        if all(term.kind == "date" or term.is_constant for term in (later, earlier)):
+            return _days_as_duration(scope, later, earlier, text)
+        later, earlier = as_moment(scope, later), as_moment(scope, earlier)
     sides, parts = (later.expression, earlier.expression), [later, earlier]
     if later.kind == "date":
         days = Template(
@@ -109,8 +215,23 @@ def time_between(later: Term, earlier: Term) -> Term:
         output=number_field(None),
         mysql="TIMESTAMPDIFF(MICROSECOND, {1}, {0}) / 1000000",
         sqlite="ROUND((julianday({0}) - julianday({1})) * 86400, 3)",
+        duckdb="(epoch_us({0}) - epoch_us({1})) / 1000000",
     )
     return Term(seconds, "duration", text, parts, is_compound=True)
+
+
+def _days_as_duration(scope: Scope, later: Term, earlier: Term, text: str) -> Term:
+    """The time between dates, of which one may be a fixed time."""
+    days = time_between(
+        scope, *(replace(as_day(scope, t), at_midnight=False) for t in (later, earlier))
+    )
+    first, second = (
+        t.value - midnight(t.value.date()) if t.kind == "datetime" else timedelta()
+        for t in (later, earlier)
+    )
+    sql = f"{{0}} * {SECONDS['day']}.0 + ({(first - second).total_seconds()})"
+    seconds = Template(sql, days.expression, output=number_field(None))
+    return Term(seconds, "duration", text, [later, earlier], is_compound=True)
 
 
 def length_of(term: Term, unit: str) -> Term:
@@ -118,7 +239,8 @@ def length_of(term: Term, unit: str) -> Term:
     text = _with_unit(term, UNITS.get(unit, UNITS["second"]))
     if unit == "epoch":
         return Term(term.expression, "number", text, [term])
-    return Term(whole_quotient(term.expression, SECONDS[unit]), "number", text, [term], places=0)
+    whole = whole_quotient(term.expression, SECONDS[unit])
+    return Term(whole, "number", text, [term], places=0, number_type="decimal")
 
 
 def rest_of(term: Term, unit: str) -> Term:
@@ -137,7 +259,7 @@ def units_between(scope: Scope, later: Term, earlier: Term, unit: str) -> Term:
         sql = "({0} - {3}) * 1200 + ({1} - {4}) * 100 + {2} - {5}"
         whole = whole_quotient(Template(sql, *sides, output=number_field(0)), 100 * MONTHS[unit])
     else:
-        span = time_between(later, earlier)
+        span = time_between(scope, later, earlier)
         sql = "{0}" if span.kind == "duration" else f"{{0}} * {SECONDS['day']}.0"
         seconds = Template(sql, span.expression, output=number_field(None))
         whole = whole_quotient(seconds, SECONDS[unit])
@@ -151,25 +273,46 @@ def truncated(scope: Scope, term: Term, unit: str) -> Term:
     if term.is_constant:
         start = _start_of(as_datetime(term.value), unit)
         return constant(start.date() if is_day_or_more else start)
+    if unit == "week" and (ahead := -_first_weekday() % 7):
+        later = _add_days(as_day(scope, term), Value(ahead), term.text)
+        monday = _cut_date(later, unit)
+        return replace(_add_days(monday, Value(-ahead), _weeks(term)), unit=unit, is_compound=False)
     if term.kind == "date" and (unit == "day" or not is_day_or_more):
         return term
     text = _with_unit(term, UNITS[unit])
     if not is_day_or_more:
         return Term(_cut_time(scope, term.expression, unit), "datetime", text, [term])
-    _check_zone(scope, term)
+    check_zone(scope, term)
+    return replace(_cut_date(term, unit), text=_weeks(term) if unit == "week" else text)
+
+
+def _first_weekday() -> int:
+    """Monday is 0. Django's default is Sunday, but SQL's is Monday."""
+    return (
+        (settings.FIRST_DAY_OF_WEEK - 1) % 7 if settings.is_overridden("FIRST_DAY_OF_WEEK") else 0
+    )
+
+
+def _weeks(term: Term) -> str:
+    return _with_unit(term, _("week, from %(day)s") % {"day": DAY_NAMES[_first_weekday()]})
+
+
+def _cut_date(term: Term, unit: str) -> Term:
     output: Any = models.DateField()
     expression: Any = term.expression
     if unit == "week" and term.kind == "datetime":  # MySQL would keep the time of day
         expression = functions.Trunc(expression, "day", output_field=output)
     expression = functions.Trunc(expression, unit, output_field=output)
     expression = Template("{0}", expression, output=output, postgresql="({0})::date")
-    return Term(expression, "date", text, [term], unit=unit)
+    return Term(expression, "date", term.text, [term], unit=unit)
 
 
 def _cut_time(scope: Scope, moment: Any, unit: str) -> Any:
     """Cut on the database's clock: on the user's, it would be hours off in any further use."""
-    zone = connections[scope.database].timezone
     output: Any = models.DateTimeField()
+    if scope.in_engine:
+        return Template(f"date_trunc('{unit}', {{0}})", moment, output=output)
+    zone = connections[scope.database].timezone
     # In zones such as India's, the user's hours start in the middle of the database's.
     ahead = now().replace(tzinfo=zone) - now() if zone else timedelta()
     if shift := ahead % timedelta(seconds=SECONDS[unit]):
@@ -187,34 +330,72 @@ def _start_of(value: datetime, unit: str) -> datetime:
     day = value.date()
     if months := MONTHS.get(unit):
         return midnight(day.replace(month=day.month - (day.month - 1) % months, day=1))
-    return midnight(day - timedelta(day.weekday() if unit == "week" else 0))
+    return midnight(
+        day - timedelta((day.weekday() - _first_weekday()) % 7 if unit == "week" else 0)
+    )
 
 
 def part_of(scope: Scope, term: Term, unit: str) -> Term:
     """A part of a date as a number, such as its month."""
-    others = {"quarter": lambda d: (d.month + 2) // 3, "week": lambda d: d.isocalendar().week}
-    lookup, offset, of_date = WEEKDAYS.get(unit, (unit, 0, others.get(unit)))
+    lookup, offset, of_date = PARTS.get(unit, (unit, 0, None))
+    if term.kind == "time" and unit not in LARGER:
+        raise ToolFailed(f"{term.text} is a time of day, which has an hour, a minute and a second.")
+    if term.kind == "date" and unit in LARGER:
+        return constant(0)
     if term.is_constant:
-        value = as_datetime(term.value)
-        return constant(of_date(value) if of_date else getattr(value, unit))
-    if term.kind == "date" and unit in ("hour", "minute", "second"):
-        raise ToolFailed(f"{term.text} has no time of day.")
-    _check_zone(scope, term)
-    expression: Any = functions.Extract(term.expression, lookup)
+        value = term.value if term.kind == "time" else as_datetime(term.value)
+        return replace(
+            constant(of_date(value) if of_date else getattr(value, unit)), number_type="decimal"
+        )
+    check_zone(scope, term)
+    expression: Any
+    if unit == "doy":
+        day = replace(as_day(scope, term), at_midnight=False)
+        expression, offset = time_between(scope, day, truncated(scope, day, "year")).expression, 1
+    elif unit == "decade":
+        expression = whole_quotient(functions.Extract(term.expression, "year"), 10)
+    else:
+        expression = functions.Extract(term.expression, lookup)
     expression = expression + offset if offset else expression
-    text = _with_unit(term, (UNITS | WEEKDAY_WORDS)[unit])
-    return Term(expression, "number", text, [term], places=0, unit=unit)
+    text = _with_unit(term, (UNITS | PART_WORDS)[unit])
+    return Term(expression, "number", text, [term], places=0, unit=unit, number_type="decimal")
 
 
-def _check_zone(scope: Scope, term: Term) -> None:
+def modified(
+    scope: Scope, value: Any, modifiers: Sequence[Any], *, has_clock: bool = False
+) -> Term:
+    """A date with SQLite's modifiers, such as '-1 month' and 'start of month'."""
+    term = dated(scope.value(value)) if value else constant(now())
+    for modifier in (scope.fixed(node, "-1 day").lower().strip() for node in modifiers):
+        if (unit := modifier.removeprefix("start of ")) in UNITS:
+            term = truncated(scope, term, unit)
+        elif modifier != "localtime":
+            term = _modified_by(
+                scope, term, read_interval(modifier), has_clock and term.is_constant
+            )
+    return term
+
+
+def _modified_by(scope: Scope, term: Term, span: Term, takes_hours: bool) -> Term:
+    if (span.value.hours or span.value.minutes) and not takes_hours:
+        raise ToolFailed(
+            "Times are in the user's time zone already, so leave out the hours. "
+            "To shift one all the same, write x + INTERVAL '8 hours'."
+        )
+    if not (span.value.years or span.value.months) or term.unit in MONTHS:
+        return shift_or_subtract(scope, term, span, backwards=False)
+    if not term.is_constant:
+        raise ToolFailed("To add months to a column, write x + INTERVAL '1 month'.")
+    first = term.value.replace(day=1)  # SQLite carries 31 February into March
+    return constant(first + span.value + timedelta(term.value.day - 1))
+
+
+def check_zone(scope: Scope, term: Term) -> None:
     """MySQL converts to NULL, with no error, if its tables of time zones were never loaded."""
     connection = connections[scope.database]
     converts = settings.USE_TZ and timezone.get_current_timezone_name() != connection.timezone_name
     if term.kind == "datetime" and converts and not connection.features.has_zoneinfo_database:
-        raise ToolFailed(
-            "The database has no time zone tables, so it cannot take dates apart. "
-            "Compare with a range instead, as in x >= '2026-01-01' AND x < '2026-02-01'."
-        )
+        scope.need_engine()
 
 
 def dated(term: Term) -> Term:
@@ -222,9 +403,10 @@ def dated(term: Term) -> Term:
     if term.kind == "text" and term.is_constant:
         kind: Any = "date" if read_period(term.value) else "datetime"
         return converted(term, Term(None, kind, "This place"))
-    if term.kind not in ("date", "datetime") or (term.is_constant and term.value is None):
-        raise ToolFailed(f"{term.text} is not a date.")
-    return term
+    if term.kind not in ("date", "datetime"):
+        advice = " If it holds dates, write x::date." * (term.kind == "text")
+        raise ToolFailed(f"{term.text} is not a date.{advice}")
+    return replace(term, is_constant=False) if term.is_constant and term.value is None else term
 
 
 def as_datetime(value: date) -> datetime:
@@ -236,15 +418,9 @@ def as_datetime(value: date) -> datetime:
 
 def read_interval(text: str) -> Term:
     """An interval from text such as `3 months`."""
-    piece = rf"\s*([-+]?\d{{1,6}})\s*({'|'.join(UNITS)})s?\s*"
-    if not re.fullmatch(f"(?:{piece})+", text.lower()):
+    if (span := read_span(text)) is None:
         raise ToolFailed(f"'{text.strip()[:40]}' is no interval. Write INTERVAL '3 days'.")
-    span, said = relativedelta(), []
-    for count, unit in re.findall(piece, text.lower()):
-        length: Any = {"months": 3 * int(count)} if unit == "quarter" else {f"{unit}s": int(count)}
-        span += relativedelta(**length)
-        said.append(f"{count} {UNITS[unit]}")
-    return Term(None, "interval", " ".join(said), is_constant=True, value=span)
+    return constant(span)
 
 
 def _with_unit(term: Term, unit: object) -> str:

@@ -1,6 +1,7 @@
-"""Which table's rows an aggregate runs over, and the queries where that is not what was meant."""
+"""Which rows an aggregate runs over: those of FROM and JOIN, or those that its path leads to."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 from django.db.models import Q
 from pydantic_ai import ToolFailed
@@ -8,74 +9,130 @@ from pydantic_ai import ToolFailed
 from agent.tables.query.plan.nodes import Node, determined_by, in_order, multiplying
 from agent.tables.query.plan.terms import Term
 from agent.tables.query.scope import Scope
-from agent.tables.query.select import Select
+from agent.tables.query.selects.base import Select
+
+T = TypeVar("T")
 
 
-def grain_of(scope: Scope, terms: list[Term]) -> tuple[set[Node], Node]:
-    """The tables that connect those that `terms` name, and the finest of them."""
-    named = _named(scope, terms) or {scope.frame.root}
-    if found := _connect(named):
-        return found
-    paths = sorted({".".join(node.path) for node in multiplying(named)})
-    advice = f"To choose rows by it, write sum(x) FILTER (WHERE {paths[-1]}.<column> = …)."
+def paths_in(scope: Scope, terms: Iterable[Term]) -> set[Node]:
+    """The to-many steps that the terms take with a dot, and not with a JOIN."""
+    return multiplying(_named(scope, terms)) - multiplying(scope.joined)
+
+
+def grain_of(scope: Scope, terms: list[Term]) -> set[Node]:
+    """The tables whose rows an aggregate of `terms` takes once each."""
+    if not (paths := paths_in(scope, terms)):
+        return {scope.frame.root, *multiplying(scope.joined)}
+    named = _named(scope, terms)
+    grain = _connect(named | {_last_of_many(node) for node in named})
+    if finest_of(grain):
+        return grain
+    names = sorted({".".join(node.path) for node in paths})
+    advice = f"To choose rows by it, write sum(x) FILTER (WHERE {names[-1]}.<column> = …)."
     advice += " Or use id IN (SELECT …)."
-    if len(paths) == 1:
-        raise ToolFailed(f"A row has many {paths[0]}, so it has no one value to take. {advice}")
+    if len(names) == 1:
+        raise ToolFailed(f"A row has many {names[0]}, so it has no one value to take. {advice}")
     raise ToolFailed(
-        f"One aggregate cannot run over both {' and '.join(paths[:2])}. "
-        f"Write one for each, as in count({paths[0]}), count({paths[-1]}). {advice}"
+        f"One aggregate cannot run over both {' and '.join(names[:2])}. "
+        f"Write one for each, as in count({names[0]}), count({names[-1]}). {advice}"
     )
+
+
+def finest_of(nodes: Iterable[Node]) -> Node | None:
+    """The table of which one row settles that of all the others, if there is one."""
+    grain = _connect(set(nodes))
+    finest = (node for node in in_order(grain) if grain <= determined_by([node], grain))
+    return next(finest, None)
 
 
 def only_chooses(scope: Scope, case: Term) -> bool:
     """Whether a CASE's one test is about other rows than its result, as a FILTER may be."""
     assert case.branch
     test, result, _otherwise = case.branch
-    own = _named(scope, [result])
-    if not own:  # `THEN 1` counts the rows that are tested, if they have a finest table
-        return bool(named := _named(scope, [case])) and not _connect(named)
+    if not paths_in(scope, [case]):
+        return False
+    if not (own := _named(scope, [result])):
+        # `THEN 1` counts the rows that are tested, if they have a finest table.
+        return not finest_of(_named(scope, [case]))
     tested = _named(scope, [test])
     return not tested <= determined_by(own, tested)
 
 
-def repeated_amount(scope: Scope, term: Term, finest: Node) -> Term | None:
-    """The part of `term` that would be added again for each row of `finest`, if there is one.
+def amounts(term: Term, owner_of: Callable[[list[Term]], T | None]) -> Iterator[tuple[Term, T]]:
+    """The pieces of a value that one row settles, each as a column and what `owner_of` finds.
 
-    That is `total` in `total - payments.amount`, but not `product.price` in `quantity * …`.
+    In `total - payments.amount`, `total` is one. In `quantity * product.price`, the price is not.
     """
+    if not (columns := _columns(term)):
+        return
+    if owner := owner_of(columns):
+        yield columns[0], owner
+    parts = [part for part in term.parts if _columns(part)]
+    is_sum = term.sign in ("+", "−")
+    for part in parts if len(parts) == 1 or term.sign not in ("×", "÷") else ():
+        if is_sum or len(parts) == 1 or len({column.node for column in _columns(part)}) > 1:
+            yield from amounts(part, owner_of)
 
-    def is_fine(part: Term) -> bool:
-        own = [c.node for c in _columns(part) if c.node and c.node.root is scope.frame.root]
-        return finest in determined_by(own, [finest])
 
-    if not is_fine(term):
-        amounts = (c for c in _columns(term) if c.kind in ("number", "duration"))
-        return next((c for c in amounts if c.node and c.node.root is scope.frame.root), None)
-    fine = [part for part in term.parts if is_fine(part)]
-    if term.sign in ("×", "÷") and len(fine) > 1:
-        return None
-    added = term.parts if term.sign in ("+", "−") else fine
-    return next(filter(None, (repeated_amount(scope, part, finest) for part in added)), None)
+def table_of(scope: Scope) -> Callable[[list[Term]], Node | None]:
+    """For `amounts`: the finest of the scope's tables that some columns belong to."""
+
+    def find(columns: list[Term]) -> Node | None:
+        own = {c.node for c in columns if c.node and c.node.root is scope.frame.root}
+        return finest_of(own) if own else None
+
+    return find
+
+
+def check_amounts(scope: Scope, name: str, term: Term) -> None:
+    """Refuse to add an amount again for each row that a path leads to."""
+    paths = paths_in(scope, [term])
+    for column, node in amounts(term, table_of(scope)):
+        if (others := paths - multiplying([node])) and column.kind in ("number", "duration"):
+            path = ".".join(in_order(others)[-1].path)
+            raise ToolFailed(
+                f"{name}() would take {column.text} again for each of its {path}. To take it once, "
+                f"write sum(x) - coalesce(sum({path}.<column>), 0), or "
+                f"{name}(x) FILTER (WHERE {path}.<column> = …). "
+                f"If it does count for each, start FROM the table of {path}."
+            )
 
 
 def check_counts(select: Select) -> None:
     """Refuse to count the very row that a group stands for, where it has many of something else."""
     scope = select.scope
-    counted = [part.counts for term in select.terms for part in term.walk() if part.counts]
+    counted = [part.counts for part in select.aggregates if part.counts]
     if not counted or not select.keys:
         return
     read = {node for term in (*select.terms, *scope.frame.conditions) for node in term.nodes}
     used = {s for n in (*read, *scope.joined) if n.root is scope.frame.root for s in n.lineage}
     single = determined_by(filter(None, map(_stands_for, select.keys)), used)
-    many = in_order(node for node in used - single if node.view)
+    joined = multiplying(scope.joined)
+    many = in_order(node for node in used - single if node.view and multiplying([node]) - joined)
     for node in counted:
         if many and node in single and node.view:
             raise ToolFailed(
                 f"Each group is one {node.view.title}, and a count takes it once, which gives 1. "
-                f"Count what it has many of, as in count({_id_of(scope, many[0])}). "
+                f"Count what it has many of, as in count({path_to(scope, many[0])}.id). "
                 f"If you do mean {node.view.title_plural}, "
-                f"write count(DISTINCT {_id_of(scope, node)})."
+                f"write count(DISTINCT {path_to(scope, node)}.id)."
             )
+
+
+def path_to(scope: Scope, node: Any) -> str:
+    """How a query can name one of its tables."""
+    for step in reversed(node.lineage):
+        if alias := next((name for name, named in scope.aliases.items() if named is step), None):
+            is_first = step is not node and len(scope.aliases) == 1
+            return ".".join([*[alias] * (not is_first), *node.path[len(step.path) :]])
+    return ".".join(node.path)
+
+
+def _last_of_many(node: Node) -> Node:
+    """The table that the last to-many step on the way leads to. What follows has one row for each."""
+    steps = node.lineage
+    last = max((at for at, step in enumerate(steps) if step.many), default=len(steps) - 1)
+    return next((step for step in steps[last:] if step.view), node)
 
 
 def _stands_for(key: Term) -> Node | None:
@@ -84,29 +141,22 @@ def _stands_for(key: Term) -> Node | None:
     return key.identifies or (key.node if name and name.name == key.name else None)
 
 
-def _id_of(scope: Scope, node: Node) -> str:
-    aliases = (alias for alias, named in scope.aliases.items() if named is node)
-    return f"{next(aliases, '.'.join(node.path))}.id"
-
-
-def _columns(term: Term) -> Iterable[Term]:
+def _columns(term: Term) -> list[Term]:
     """The columns that its value comes from, without those that are only tested."""
     if term.node:
         return [] if term.name == "*" else [term]
-    parts = [] if isinstance(term.expression, Q) else term.parts
+    parts = [] if isinstance(term.expression, Q) or term.origin else term.parts
     return [column for part in parts for column in _columns(part)]
 
 
-def _named(scope: Scope, terms: list[Term]) -> set[Node]:
-    nodes = (part.node for term in terms for part in term.walk() if part.node)
+def _named(scope: Scope, terms: Iterable[Term]) -> set[Node]:
+    parts = [part for term in terms for part in term.walk() if part.node]
+    nodes = (part.node for part in parts if part.node)
     return {node for node in nodes if node.root is scope.frame.root}
 
 
-def _connect(named: set[Node]) -> tuple[set[Node], Node] | None:
+def _connect(named: set[Node]) -> set[Node]:
+    """The nodes, and those between them."""
     lineages = [node.lineage for node in named]
     common = set.intersection(*map(set, lineages))
-    grain = set().union(*lineages) - common | {in_order(common)[-1]}
-    for node in in_order(grain):
-        if grain <= determined_by([node], grain):
-            return grain, node
-    return None
+    return set().union(*lineages) - common | {in_order(common)[-1]}

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -21,10 +22,26 @@ OUTPUT_FIELDS: dict[Kind, Any] = {
     "datetime": models.DateTimeField(),
     "time": models.TimeField(),
     "duration": models.DecimalField(),
+    "interval": models.Field(),
 }
 MAX_DIGITS = 30
 TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "是"), True)
 TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0", "否"), False)
+SPAN_UNITS = {
+    **dict.fromkeys(("year", "yr", "y"), ("months", 12)),
+    "quarter": ("months", 3),
+    **dict.fromkeys(("month", "mon"), ("months", 1)),
+    **dict.fromkeys(("week", "w"), ("days", 7)),
+    **dict.fromkeys(("day", "d"), ("days", 1)),
+    **dict.fromkeys(("hour", "hr", "h"), ("hours", 1)),
+    **dict.fromkeys(("minute", "min", "m"), ("minutes", 1)),
+    **dict.fromkeys(("second", "sec", "s"), ("seconds", 1)),
+    "millisecond": ("microseconds", 1000),
+    "ms": ("microseconds", 1000),
+    "microsecond": ("microseconds", 1),
+}
+_SPAN_PIECE = r" *+([-+]?) *+(\d{1,9}+(?:\.\d{1,9})?+) *+([a-z]++) *+"
+_stopped_at: ContextVar[datetime | None] = ContextVar("stopped_at", default=None)
 _PERIOD = re.compile(r"(\d{4})(?:[-/.年](\d\d?)(?:[-/.月](\d\d?)日?|月)?|年)?")
 
 
@@ -67,7 +84,34 @@ def in_users_zone(moment: datetime) -> datetime:
 
 def now() -> datetime:
     """The time on the user's clock."""
-    return in_users_zone(timezone.now()).replace(microsecond=0)
+    return in_users_zone(_stopped_at.get() or timezone.now()).replace(microsecond=0)
+
+
+@contextmanager
+def clock_at(moment: datetime) -> Iterator[None]:
+    """Let `now` give this moment."""
+    token = _stopped_at.set(moment)
+    try:
+        yield
+    finally:
+        _stopped_at.reset(token)
+
+
+def read_span(text: str) -> relativedelta | None:
+    """An interval such as `3 months`, `1 day 02:30` or `1.5 hours ago`."""
+    text, span = plain(text).lower(), relativedelta()
+    rest = re.sub(r"([-+]?)(\d+):(\d\d)(?::(\d\d))?", r"\1\2h \g<1>\3m \g<1>0\4s", text)
+    rest = rest.removesuffix("ago")
+    if not re.fullmatch(f"(?:{_SPAN_PIECE})+", rest):
+        return None
+    for sign, digits, word in re.findall(_SPAN_PIECE, rest):
+        unit, size = SPAN_UNITS.get(word) or SPAN_UNITS.get(word.removesuffix("s"), ("", 0))
+        count = Decimal(sign + digits) * size
+        if not unit or (unit == "months" and count % 1):
+            return None
+        length: Any = {unit: float(count) if count % 1 else int(count)}
+        span += relativedelta(**length).normalized()
+    return -span if text.endswith("ago") else span
 
 
 def midnight(day: date) -> datetime:
@@ -88,6 +132,7 @@ READERS: dict[Kind, Callable[[str], Any]] = {
     "datetime": read_moment,
     "time": dateparse.parse_time,
     "duration": dateparse.parse_duration,
+    "interval": read_span,
 }
 EXAMPLES: dict[Kind, str] = {
     "number": "12.5",
@@ -96,4 +141,5 @@ EXAMPLES: dict[Kind, str] = {
     "datetime": "'2026-01-31 18:00'",
     "time": "'18:00'",
     "duration": "INTERVAL '2 hours'",
+    "interval": "INTERVAL '2 months'",
 }

@@ -12,13 +12,23 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
 MAX_LENGTH = 4000
-MAX_NESTING = 12
+MAX_NESTING = 16
 MAX_DEPTH = 100
 QUOTED_LENGTH = 80
 
+PART_ADVICE = {
+    "qualify": "Select the window's value in a subquery, and test it in WHERE.",
+    "with_ties": "Select rank() OVER (ORDER BY …) in a subquery, and test it in WHERE.",
+    "method": "Write JOIN … ON.",
+    "symmetric": "Write BETWEEN least(a, b) AND greatest(a, b).",
+    "sample": "Use LIMIT.",
+}
+
 _FENCE = re.compile(r"\A```(?:\w*sql\w*)?(.*)```\Z|\A`([^`]*)`\Z", re.DOTALL | re.IGNORECASE)
 _PIECE = re.compile(
-    r"""(?P<plain>'(?:[^']|'')*'|"[^"]*")|[‘’＇“「](?P<curly>[^‘’＇“”「」]*)[’＇”」]|.""", re.DOTALL
+    r"""(?P<plain>--[^\n]*|'(?:[^']|'')*'|"[^"]*")|[‘’＇“「](?P<curly>[^‘’＇“”「」]*)[’＇”」]"""
+    r"""|(?<![\w)\]])(?<!array )\[(?P<name>[^\W\d][^]'"]*)]|.""",
+    re.DOTALL | re.IGNORECASE,
 )
 _SIGNS = str.maketrans({"≥": ">=", "≤": "<=", "≠": "!=", "、": ",", "。": ";", "×": "*", "÷": "/"})
 
@@ -27,12 +37,24 @@ class Lenient(Dialect):
     """Takes every style of quoted name, and leaves functions as their names and arguments."""
 
     NULL_ORDERING = "nulls_are_last"
+    BYTE_STRING_IS_BYTES_TYPE = False
+
+    def to_json_path(self, path: Any) -> Any:
+        """What follows `->` is one key, as written."""
+        return path
 
     class Tokenizer(tokens.Tokenizer):
         """Also knows `TOP 5`."""
 
-        IDENTIFIERS = ['"', "`", ("[", "]")]
-        KEYWORDS = {**tokens.Tokenizer.KEYWORDS, "TOP": TokenType.TOP}
+        IDENTIFIERS = ['"', "`"]
+        BYTE_STRINGS = [("e'", "'"), ("E'", "'")]
+        BYTE_STRING_ESCAPES = ["'", "\\"]
+        KEYWORDS = {
+            **tokens.Tokenizer.KEYWORDS,
+            "TOP": TokenType.TOP,
+            "INT8": TokenType.BIGINT,
+            "~": TokenType.RLIKE,
+        }
         COMMANDS = set()
 
     class Parser(parser.Parser):
@@ -40,9 +62,20 @@ class Lenient(Dialect):
 
         FUNCTIONS = {}
         FUNCTION_PARSERS = {
-            name: parser.Parser.FUNCTION_PARSERS[name] for name in ("CAST", "EXTRACT")
+            name: parser.Parser.FUNCTION_PARSERS[name]
+            for name in ("CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
         }
-        NO_PAREN_FUNCTION_PARSERS = {"CASE": parser.Parser.NO_PAREN_FUNCTION_PARSERS["CASE"]}
+        NO_PAREN_FUNCTION_PARSERS = {
+            name: parser.Parser.NO_PAREN_FUNCTION_PARSERS[name] for name in ("ANY", "CASE")
+        }
+        EXPONENT = {TokenType.CARET: exp.Pow}
+
+        def _parse_ordered(self, *args: Any, **kwargs: Any) -> Any:
+            """Leaves `nulls_first` as None unless the statement says where NULL goes."""
+            ordered = super()._parse_ordered(*args, **kwargs)
+            if ordered and self._tokens[self._index - 2].text.upper() != "NULLS":
+                ordered.set("nulls_first", None)
+            return ordered
 
         def _warn_unsupported(self) -> None:
             """What is not supported is refused later, and needs no line in the log."""
@@ -71,6 +104,10 @@ def parse(text: str) -> Any:
         raise ToolFailed("Send exactly one statement in each call.")
     if any(node.depth > MAX_DEPTH for node in statements[0].walk()):
         raise ToolFailed("The statement is nested too deeply. Use IN (…) for many values.")
+    schemas = {table.db.lower() for table in statements[0].find_all(exp.Table)} - {""}
+    for column in statements[0].find_all(exp.Column):
+        if column.db.lower() in schemas:
+            column.set("db", None)
     return statements[0]
 
 
@@ -97,7 +134,10 @@ def check_parts(node: Any, *understood: str) -> None:
     """Refuse a node that has any other part, which would otherwise be dropped."""
     for name, part in node.args.items():
         if part and name not in understood:
-            raise ToolFailed(f"Not supported: {name.strip('_').upper()} in {written(node)}.")
+            advice = PART_ADVICE.get(name, "Leave it out.")
+            raise ToolFailed(
+                f"Not supported: {name.strip('_').upper()} in {written(node)}. {advice}"
+            )
 
 
 def unwrap(node: Any) -> Any:
@@ -105,6 +145,19 @@ def unwrap(node: Any) -> Any:
     while isinstance(node, exp.Paren):
         node = node.this
     return node
+
+
+def conjuncts(node: Any) -> list[Any]:
+    """The conditions that AND joins."""
+    node = unwrap(node)
+    if isinstance(node, exp.And):
+        return conjuncts(node.this) + conjuncts(node.expression)
+    return [] if node is None else [node]
+
+
+def is_call(node: Any, *names: str) -> bool:
+    """Whether a node calls one of these functions."""
+    return isinstance(node, exp.Anonymous) and node.name.lower() in names
 
 
 def _tidy(text: str) -> str:
@@ -117,4 +170,6 @@ def _tidy(text: str) -> str:
 def _plain_piece(piece: re.Match[str]) -> str:
     if piece["curly"] is not None:
         return "'" + piece["curly"].replace("'", "''") + "'"
+    if piece["name"]:  # as SQL Server quotes it
+        return f'"{piece["name"]}"'
     return piece["plain"] or unicodedata.normalize("NFKC", piece[0].translate(_SIGNS))

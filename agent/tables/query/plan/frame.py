@@ -21,7 +21,6 @@ class Frame:
     """
 
     root: Node
-    database: str
     start: Callable[[], "QuerySet[Any]"]
     conditions: list[Term] = field(default_factory=list)
     spread: set[Node] = field(default_factory=set)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from django.db.models import Expression, Model, Q, QuerySet
+from django.db.models import Expression, Q, QuerySet
 
 from agent.orm_internals import joined_column, starts_from
 from agent.tables.catalog import is_filtered
@@ -21,13 +21,18 @@ class Node:
     of the values that it may have.
     """
 
-    model: type[Model]
+    model: Any
     view: TableView | None = None
     parent: "Node | None" = None
     step: Any = None
     limit: "tuple[Any, QuerySet[Any, Any]] | None" = None
     path: tuple[str, ...] = ()
     title: str = ""
+    # Whether LEFT JOIN brought it in, and the words for that join's further conditions.
+    is_optional: bool = False
+    restriction: str = ""
+    # Whether the JOIN names its table with filters.
+    is_filtered: bool = False
     children: dict[object, "Node"] = field(default_factory=dict)
     # Its annotations' subqueries, kept so that two mentions of one are equal.
     annotations: dict[str, Any] = field(default_factory=dict)

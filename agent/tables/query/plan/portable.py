@@ -29,6 +29,8 @@ EXACT_IN_MYSQL = "CONVERT({0} USING utf8mb4) COLLATE utf8mb4_bin"
 class Template(Func):
     """SQL with `{0}`, `{1}`… for its arguments, and another text for a database that needs one."""
 
+    brackets = "({})"
+
     def __init__(self, sql: str, *arguments: Any, output: Any, **by_vendor: str) -> None:
         super().__init__(*arguments, output_field=output)
         self.sql, self.by_vendor = sql, by_vendor
@@ -44,12 +46,45 @@ class Template(Func):
             return sql
 
         sql = re.sub(r"\{(\d+)\}", fill, self.by_vendor.get(connection.vendor, self.sql))
-        return f"({sql})", tuple(params)
+        return self.brackets.format(sql), tuple(params)
 
     def get_group_by_cols(self) -> list[Any]:
         """None if it reads no column: grouping by a constant would lose a count of zero."""
         reads = any(source.get_group_by_cols() for source in self.source_expressions)
         return list(super().get_group_by_cols()) if reads else []
+
+
+class Recased(Template):
+    """Text in lower or upper case. SQLite's own functions know only ASCII."""
+
+    def __init__(self, function: str, expression: Any) -> None:
+        is_ascii = "LENGTH({0}) = LENGTH(CAST({0} AS BLOB))"
+        any_text = f"chat_recase('{function}', {{0}})"
+        quick = f"CASE WHEN {is_ascii} THEN {function}({{0}}) ELSE {any_text} END"
+        super().__init__(
+            f"{function}({{0}})",
+            expression,
+            output=models.TextField(),
+            postgresql=f'{function}(({{0}})::text COLLATE "default")',
+            # The quick way would triple the SQL at each level of a nest.
+            sqlite=any_text if any(isinstance(e, Recased) for e in expression.flatten()) else quick,
+        )
+
+    def as_sqlite(self, compiler: Any, connection: Any, **kwargs: Any) -> Any:
+        """Hands the texts that are not ASCII to Python."""
+        connection.ensure_connection()
+        if getattr(connection, "chat_recases_on", None) is not connection.connection:
+            connection.connection.create_function("chat_recase", 2, recased, deterministic=True)
+            connection.chat_recases_on = connection.connection
+        return self.as_sql(compiler, connection)
+
+
+def recased(function: str, text: str | None) -> str | None:
+    """`lower` or `upper`, letter by letter as on PostgreSQL, where ß does not become SS."""
+    if text is None:
+        return None
+    changes = ((letter, getattr(letter, function)()) for letter in str(text))
+    return "".join(new if len(new) == 1 else old for old, new in changes)
 
 
 class NotGrouped(Func):
@@ -150,12 +185,13 @@ def exact_text(expression: Any) -> Template:
         output=models.TextField(),
         postgresql='({0})::text COLLATE "C"',
         mysql=EXACT_IN_MYSQL,
+        duckdb="{0}",
     )
 
 
 def caseless_text(expression: Any) -> Template:
     """Text that sorts without regard to case."""
-    return Template("LOWER({0})", exact_text(expression), output=models.TextField())
+    return exact_text(Recased("lower", expression))
 
 
 def number_field(places: int | None) -> Any:
@@ -168,27 +204,52 @@ def exact_number(expression: Any, places: int | None) -> Any:
     if not places:
         return expression
     return Template(
-        "{0}", expression, output=number_field(places), sqlite=f"ROUND({{0}}, {places})"
+        "{0}",
+        expression,
+        output=number_field(places),
+        sqlite=f"ROUND({{0}}, {places})",
+        duckdb=f"CAST({{0}} AS DECIMAL(38, {places}))",
     )
 
 
-def divide(dividend: Any, divisor: Any) -> Template:
-    """A quotient that is never truncated, and is NULL for a divisor of zero."""
+def number_text(expression: Any, places: int) -> Template:
+    """A number as text, with so many decimal places."""
+    fixed = f"CAST({{0}} AS DECIMAL(38, {places}))"
+    return Template(
+        f"CAST({fixed} AS text)",
+        expression,
+        output=models.TextField(),
+        mysql=f"CAST({fixed} AS char)",
+        sqlite=f"CASE WHEN {{0}} IS NOT NULL THEN printf('%%.{places}f', {{0}}) END"
+        if places
+        else "CAST(CAST({0} AS INTEGER) AS text)",
+    )
+
+
+def divide(dividend: Any, divisor: Any, places: int | None = None) -> Template:
+    """A quotient that is never truncated, and is NULL for a divisor of zero.
+
+    Where it is a float, both sides first lose their `places`, so that 0.3 / 0.1 is exactly 3.
+    """
+    scale = 10**places if places and places <= 6 else 1
+    sides = [f"ROUND({{{at}}} * {scale})" if scale > 1 else f"{{{at}}}" for at in (0, 1)]
+    as_floats = "CAST({} AS DOUBLE) / NULLIF({}, 0)".format(*sides)
     return Template(
         "CAST({0} AS numeric) / NULLIF({1}, 0)",
         dividend,
         divisor,
         output=number_field(None),
         mysql="CAST({0} AS DECIMAL(65, 20)) / NULLIF({1}, 0)",
-        sqlite="CAST({0} AS REAL) / NULLIF({1}, 0)",
+        sqlite=as_floats,
+        duckdb=as_floats,
     )
 
 
-def whole_quotient(dividend: Any, divisor: int) -> Template:
+def whole_quotient(dividend: Any, divisor: Any) -> Template:
     """A quotient without its fraction, so that -1.5 becomes -1."""
     return Template(
         "TRUNC({0})::bigint",
-        divide(dividend, Value(divisor)),
+        divide(dividend, Value(divisor) if isinstance(divisor, int) else divisor),
         output=number_field(0),
         mysql="TRUNCATE({0}, 0)",
         sqlite="CAST({0} AS INTEGER)",

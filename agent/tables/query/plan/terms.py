@@ -9,12 +9,14 @@ from functools import cached_property, reduce
 from operator import and_, or_
 from typing import Any
 
+from dateutil.relativedelta import relativedelta
 from django.core.exceptions import ValidationError
 from django.db import models
-from django.db.models import Case, Q, Value, When
+from django.db.models import Case, Max, Q, Value, When
 from django.db.models.lookups import Exact, In
 from django.utils import formats
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext_lazy
 from pydantic_ai import ToolFailed
 
 from agent.tables.computed import Computed
@@ -42,6 +44,23 @@ VALUE_KINDS: dict[Any, Kind] = {
     date: "date",
     time: "time",
     timedelta: "duration",
+    relativedelta: "interval",
+}
+NUMBER_TYPES = ("integer", "decimal", "float")
+# What a term has in common with others of its type.
+TYPE_ATTRIBUTES = (
+    "places", "choices", "unit", "number_type", "at_midnight", "is_loose", "is_verbatim",
+    "is_json", "element",
+)  # fmt: skip
+UNITS = {
+    "year": pgettext_lazy("unit of time", "year"),
+    "quarter": pgettext_lazy("unit of time", "quarter"),
+    "month": pgettext_lazy("unit of time", "month"),
+    "week": pgettext_lazy("unit of time", "week"),
+    "day": pgettext_lazy("unit of time", "day"),
+    "hour": pgettext_lazy("unit of time", "hour"),
+    "minute": pgettext_lazy("unit of time", "minute"),
+    "second": pgettext_lazy("unit of time", "second"),
 }
 
 
@@ -61,7 +80,22 @@ class Term:
     is_constant: bool = False
     value: Any = None
     is_aggregate: bool = False
+    is_window: bool = False
+    # Whether it makes several rows of one, as a series does.
+    makes_rows: bool = False
+    # Whether it comes from an aggregate, perhaps in a subquery.
+    is_tally: bool = False
     is_quotient: bool = False
+    # A number's type on PostgreSQL, one of NUMBER_TYPES. By default, the widest of its parts'.
+    number_type: str = ""
+    # Whether PostgreSQL would hold this date as a time, as it does a date plus an interval.
+    at_midnight: bool = False
+    # Text from a file is compared with all folding, and that of `lower` or `trim` with none.
+    is_loose: bool = False
+    is_verbatim: bool = False
+    # Of the kind "other", the engine can look into JSON, and into a list of such elements.
+    is_json: bool = False
+    element: "Term | None" = None
     is_negated: bool = False
     # Whether its text needs brackets inside a longer one.
     is_compound: bool = False
@@ -80,6 +114,16 @@ class Term:
     branch: "tuple[Term, Term, Term] | None" = None
     # For a subquery's value or column: what the subquery selects.
     origin: "Term | None" = None
+    # For a subquery's column: how to get its row's name, or the row whose name it is.
+    get_name: "Callable[[], Term] | None" = None
+    get_owner: "Callable[[], Term | None] | None" = None
+    # For `lower`, `upper` and `trim`: their argument.
+    unwraps: "Term | None" = None
+    # For a formatted date: the date or number that it spells, and the pattern of such texts.
+    spells: "tuple[Term, str] | None" = None
+    # For an aggregate: whether a repeated row would change it. For a figure, its value and FILTER.
+    minds_repeats: bool = False
+    takes: "tuple[Term, Term | None] | None" = None
     # For a column of amounts: the column that has their currency.
     currency: "Term | None" = None
     # For a computed column that is only shown: it, and how to get a term with its values.
@@ -88,6 +132,23 @@ class Term:
 
     def __post_init__(self) -> None:
         self.is_quotient |= self.places is None and any(p.is_quotient for p in self.parts)
+        self.is_tally |= self.is_aggregate or any(part.is_tally for part in self.parts)
+        self.makes_rows |= any(part.makes_rows for part in self.parts)
+        self.is_loose |= self.kind == "text" and any(part.is_loose for part in self.parts)
+        if self.kind == "number" and not self.number_type:
+            types = [part.number_type for part in self.parts if part.kind == "number"]
+            least = "integer" if self.places == 0 else "decimal"
+            self.number_type = max([least, *types], key=NUMBER_TYPES.index)
+
+    @property
+    def is_integer(self) -> bool:
+        """Whether PostgreSQL would drop the remainder in dividing it."""
+        return self.kind == "number" and self.places == 0 and self.number_type == "integer"
+
+    @property
+    def real(self) -> "Term":
+        """What it was in the innermost subquery that it comes from."""
+        return self.origin.real if self.origin else self
 
     def compared(self) -> "Term":
         """Itself, in a form that can be tested, sorted and grouped."""
@@ -96,6 +157,7 @@ class Term:
     def only_shown(self) -> ToolFailed:
         """The refusal to compute with a value of the kind "other"."""
         advice = "It can only be shown, or tested with IS NULL."
+        advice += " For a value inside it, write x ->> 'key'." * self.is_json
         return ToolFailed(f"{self.text} cannot be compared. {advice}")
 
     def walk(self) -> Iterator["Term"]:
@@ -133,7 +195,7 @@ class Term:
         """The output field for an expression that gives such values."""
         if self.kind == "number":
             return number_field(self.places)
-        if self.kind in ("row", "code", "other"):
+        if self.kind in ("row", "code", "other") and self.expression is not None:
             return self.expression.output_field
         return OUTPUT_FIELDS.get(self.kind, models.TextField())
 
@@ -188,7 +250,7 @@ class Term:
 
     def like(self, expression: Any, text: str, *parts: "Term", **changes: Any) -> "Term":
         """A term of the same kind, made of `parts`."""
-        same: dict[str, Any] = {"places": self.places, "choices": self.choices, "unit": self.unit}
+        same = {name: getattr(self, name) for name in TYPE_ATTRIBUTES}
         return Term(expression, self.kind, text, parts, **same | changes)
 
 
@@ -199,6 +261,7 @@ def constant(value: Any) -> Term:
     term = Term(None, kind, spoken(value), is_constant=True, value=value)
     if kind == "number":
         term.places = max(0, -int(Decimal(value).as_tuple().exponent))
+        term.number_type = "integer" if isinstance(value, int) else "decimal"
     stored = Decimal(str(value.total_seconds())) if kind == "duration" else value
     output = models.DecimalField() if isinstance(stored, Decimal) else term.output
     term.expression = Value(stored, output)
@@ -226,13 +289,17 @@ def spoken(value: Any) -> str:
             return formats.date_format(value)
         case Decimal():
             return format(value, "f")
+        case relativedelta():
+            counts = {unit: getattr(value, f"{unit}s", 0) for unit in UNITS if unit != "week"}
+            return " ".join(f"{n} {UNITS[unit]}" for unit, n in counts.items() if n) or "0"
     return str(value)
 
 
 def converted(term: Term, model: Term) -> Term:
     """`term` as a value of the same kind as `model`. Only a constant can change its kind."""
     if term.kind == "null":
-        return replace(term, kind=model.kind, places=0, expression=Value(None, model.output))
+        empty = Value(None, model.output)
+        return replace(term, kind=model.kind, places=0, number_type="integer", expression=empty)
     if term.kind == model.kind:
         return term
     if term.is_constant:
@@ -248,8 +315,10 @@ def converted(term: Term, model: Term) -> Term:
             if model.kind == "code":
                 value = model.output.to_python(text)
                 return replace(term, kind="code", expression=Value(value, model.output))
-            if term.kind == "interval" and model.kind == "duration":
-                return constant(as_timedelta(term))
+            if model.kind == "duration" and (span := _span_in(term)) is not None:
+                months = relativedelta(years=span.years, months=span.months)
+                days = relativedelta(days=30 * (12 * span.years + span.months))  # as on PostgreSQL
+                return constant(as_timedelta(constant(span - months + days)))
             if model.kind in READERS and (value := READERS[model.kind](text)) is not None:
                 return constant(value)
         except (ValueError, ArithmeticError, ValidationError):
@@ -258,12 +327,16 @@ def converted(term: Term, model: Term) -> Term:
     raise ToolFailed(f"{model.text} needs a {model.kind} value{example}, not {term.text[:80]}.")
 
 
+def _span_in(term: Term) -> Any:
+    return term.value if term.kind == "interval" else READERS["interval"](str(term.value))
+
+
 def as_timedelta(interval: Term) -> timedelta:
     """An interval's fixed length."""
     span = interval.value
     if span.years or span.months:
-        raise ToolFailed("Months and years can be added only to a fixed date. Use days here.")
-    return timedelta(span.days, hours=span.hours, minutes=span.minutes, seconds=span.seconds)
+        raise ToolFailed("Months and years have no fixed length. Use days here.")
+    return timedelta(span.days, span.seconds, span.microseconds, 0, span.minutes, span.hours)
 
 
 def joined(terms: list[Term], *, either: bool = False) -> Term:
@@ -282,3 +355,16 @@ def one_of(term: Term, keys: list[Any]) -> Q:
     if not keys:
         return NEVER
     return Q(In(term.expression, [Value(key, term.output) for key in keys]))
+
+
+def of_group(term: Term) -> Term:
+    """A condition on a group's keys as an aggregate, since MySQL's HAVING sees no columns."""
+    if term.aggregated:
+        return term
+    holds = Exact(Max(Case(When(term.expression, then=1), default=0)), 1)
+    return condition(holds, term.text, term, is_compound=term.is_compound, sign=term.sign)
+
+
+def flag_term(holds: Any) -> Term:
+    """A condition as a value that can be selected."""
+    return Term(holds, "boolean", "")

@@ -11,7 +11,14 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
 from agent.tables.computed import VALUE
-from agent.tables.field_kinds import choices_of, field_expression, kind_of, stored_field, unit_field
+from agent.tables.field_kinds import (
+    choices_of,
+    field_expression,
+    is_plain,
+    kind_of,
+    stored_field,
+    unit_field,
+)
 from agent.tables.query.plan.nodes import Cell, Node
 from agent.tables.query.plan.portable import Template, exact_number, flag, is_null, one_value
 from agent.tables.query.plan.terms import Term
@@ -32,7 +39,7 @@ def view_of(node: Node) -> TableView:
 def follow(node: Node, member: Member, *, apart: bool = False) -> Node:
     """The node that one of `node`'s relations leads to."""
     if len(node.path) >= MAX_RELATIONS:
-        raise ToolFailed(f"A path may follow at most {MAX_RELATIONS} relations.")
+        raise ToolFailed(f"A path may follow at most {MAX_RELATIONS} relations. Use JOIN.")
     view = view_of(node).follow(member)
     if view.refused and not (member.field.concrete and not member.many):
         raise ToolFailed(f"This user may not read {member.name}.")
@@ -99,6 +106,8 @@ def as_text(term: Term, database: str) -> Term:
     if term.kind == "other":
         raise term.only_shown()
     if term.kind == "row":
+        if term.get_name:
+            return replace(term.get_name(), text=term.text)
         assert term.identifies
         view = view_of(term.identifies)
         if view.table and view.name_member and term.node and term.node.view:
@@ -136,7 +145,7 @@ def concealing(node: Node) -> list[Node]:
 
 def as_pointer(term: Term) -> Term:
     """A relation, for tests that the pointing row can answer even if the other row is hidden."""
-    target = term.identifies
+    target = term.real.identifies
     is_own = target and target.limit and target.foreign_key and term.hiding_flags
     return replace(term, hidden_if=term.hiding_flags[:-1]) if is_own else term
 
@@ -165,10 +174,24 @@ def _typed(expression: Any, field: Any, text: str) -> Term:
         output = models.DecimalField()
         expression = Template("{0} / 1000000.0", expression, output=output, postgresql=seconds)
     choices = {key: str(label) for key, label in choices_of(field) if key not in (None, "")}
-    return Term(expression, kind, text, places=places, choices=choices)
+    term = Term(expression, kind, text, places=places, choices=choices)
+    term.is_json = isinstance(stored, models.JSONField) and is_plain(stored)
+    if isinstance(stored, models.DecimalField | models.FloatField):
+        term.number_type = "float" if isinstance(stored, models.FloatField) else "decimal"
+    return term
 
 
 def _within(node: Node, title: str) -> str:
-    if not node.parent:
+    if not node.title:
         return title
     return _("%(relation)s %(field)s") % {"relation": node.title, "field": title}
+
+
+def owner_of(term: Term) -> Term | None:
+    """For a column that names a row: that row, if the query can still tell which it is."""
+    if term.get_owner:
+        return term.get_owner()
+    view = term.node.view if term.node else None
+    if not (term.node and view and view.is_name(term.name)) or term.identifies or term.choices:
+        return None
+    return replace(id_term(term.node), kind="row")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from typing import Any
+from zlib import crc32
 
 from django.db.models import Q, Subquery
 from django.utils.translation import gettext as _
@@ -20,7 +21,7 @@ from agent.tables.names.search import Matches
 from agent.tables.query.parse.parser import unwrap
 from agent.tables.query.plan.nodes import Node, determined_by
 from agent.tables.query.plan.terms import Term, constant, converted, one_of
-from agent.tables.query.resolve.columns import all_labels, as_pointer, id_term, view_of
+from agent.tables.query.resolve.columns import all_labels, as_pointer, id_term, owner_of, view_of
 from agent.tables.query.scope import Scope
 from agent.tables.table import Table
 from agent.tables.text import fold, nearest
@@ -70,13 +71,13 @@ def _as_id(term: Term, key: Any) -> Term:
 
 def is_name(scope: Scope, term: Term) -> bool:
     """Whether comparing this column with text means one particular row."""
-    node = term.node
-    table = node.view.table if node and node.view else None
-    if not (node and table and scope.asks_about_names) or term.identifies or term.choices:
+    node = term.real.node
+    if not (node and node.view and node.view.table and scope.asks_about_names):
         return False
-    if node in scope.settled or not view_of(node).is_name(term.name):
+    if node in scope.settled or not owner_of(term):
         return False
-    return node is not scope.frame.root or scope.asks_about_own_names
+    is_own = not node.title and term.node is scope.frame.root
+    return not is_own or scope.asks_about_own_names
 
 
 def named_rows(scope: Scope, term: Term, given: Term, syntax: Any) -> tuple[Q, str, Term]:
@@ -84,12 +85,13 @@ def named_rows(scope: Scope, term: Term, given: Term, syntax: Any) -> tuple[Q, s
 
     `syntax` is the whole condition. Pauses the call if the user has to choose.
     """
-    node = term.identifies or term.node
-    assert node
+    subject = term if term.kind == "row" else owner_of(term)
+    assert subject
+    assert subject.identifies
+    node = subject.identifies
     view, text = view_of(node), str(given.value)
     if view.refused:
         raise ToolFailed(f"This user may not read {'.'.join(node.path)}. Only IS NULL works on it.")
-    subject = term if term.kind == "row" else replace(id_term(node), kind="row")
     if term.kind == "row" and given.kind == "number":
         keys = [converted(given, id_term(node)).value]
     elif view.table and view.table.search and scope.asks_about_names:
@@ -103,11 +105,12 @@ def named_rows(scope: Scope, term: Term, given: Term, syntax: Any) -> tuple[Q, s
 
 def _ask(scope: Scope, node: Node, term: Term, text: str, syntax: Any) -> list[Any]:
     statement, table = scope.statement, _table(scope, node)
-    columns = None if term.kind == "row" else [term.name]
+    columns = None if term.kind == "row" else [term.real.name]
     key = f"name:{table.name}:{'.'.join(node.path)}:{term.name}:{fold(text)}"
     among = _narrowed(scope, node, table, syntax)
     if among is not None:
-        key += f":{statement.scopes.index(scope)}"
+        conditions = " ".join(part.sql() for part in scope.where)
+        key += f":{crc32(conditions.encode(errors='replace'))}"
     ctx, catalog = statement.ctx, statement.catalog
     try:
         if not statement.one_row_per_name:

@@ -21,11 +21,12 @@ from agent.tables.query.resolve.columns import (
     shown_term,
     view_of,
 )
-from agent.tables.query.scope import Scope, compiles
+from agent.tables.query.scope import NeedsEngine, Scope, compiles
 from agent.tables.schema import member_names
 from agent.tables.table import Table
 from agent.tables.table_view import Member, TableView
 from agent.tables.tables import Tables, pick
+from agent.tables.text import fold
 
 
 class UnknownName(ToolFailed):
@@ -69,7 +70,11 @@ def column(scope: Scope, node: Any) -> Term:
     if path[1:] and path[-1] == "*" and scope.clause == "aggregate":  # count(orders.*)
         path[-1] = "id"
     output = scope.outputs.get(path[0].lower()) if len(path) == 1 else None
-    if output and scope.clause in ("GROUP BY", "HAVING", "ORDER BY"):
+    if (
+        output
+        and scope.clause in ("GROUP BY", "HAVING", "ORDER BY")
+        and _means(scope, path, output)
+    ):
         return output.compared()
     try:
         return _resolve(scope, path)
@@ -84,8 +89,11 @@ def column(scope: Scope, node: Any) -> Term:
 
 def all_columns(scope: Scope, path: list[str]) -> Iterator[tuple[str, Term]]:
     """What `*` or `path.*` stands for: the listed values that a row has one of."""
+    if scope.in_engine:
+        yield from _all_in_engine(scope, path)
+        return
     if scope.derived is not None:
-        yield from scope.derived.items()
+        yield from ((term.name, term) for term in scope.derived.values())
         return
     nodes = [_resolve(scope, [*path, "id"]).identifies] if path else scope.joined
     for node in filter(None, nodes):
@@ -94,8 +102,30 @@ def all_columns(scope: Scope, path: list[str]) -> Iterator[tuple[str, Term]]:
         yield from _single_values(node, scope.database)
 
 
+def sources_read(scope: Scope, syntax: Any) -> set[Any]:
+    """The sources of an engine's scope that a condition names, outside of its subqueries."""
+    found = set()
+    for node in syntax.walk(prune=lambda node: isinstance(node, exp.Query | exp.Column)):
+        if isinstance(node, exp.Column):
+            path = path_of(node)
+            named = [s for s in scope.sources if path[1:] and path[0].lower() in s.aliases]
+            located = named or _locate(scope, path, True) or _locate(scope, path, False)
+            found |= set(located)
+    return found
+
+
+def column_of(source: Any, name: str) -> Term:
+    """One column of one of the engine's sources."""
+    for strict in (True, False):
+        if term := _in_source(source, [name], strict):
+            return source.lift(term)  # type: ignore[no-any-return]
+    raise _unknown(name, source.aliases[0], _names_in(source))
+
+
 def computed_columns(scope: Scope, path: list[str]) -> Iterator[Term]:
     """The computed columns that `name`, `alias.name` or a `*` stands for, ready to be shown."""
+    if scope.in_engine:
+        return
     *alias, name = path
     nodes = [scope.aliases.get(".".join(alias).lower())] if alias else scope.joined
     views = [(node, node.view) for node in nodes if node and node.view]
@@ -128,61 +158,179 @@ def _is_listed(node: Any) -> bool:
     return isinstance(node.parent, exp.Select | exp.Group | exp.Anonymous)
 
 
+def _all_in_engine(scope: Scope, path: list[str]) -> Iterator[tuple[str, Term]]:
+    sources = [s for s in scope.sources if not path or path[0].lower() in s.aliases]
+    if not sources:
+        raise _no_such_column(scope, [*path, "*"])
+    shared = {} if path else scope.shared
+    yield from shared.items()
+    for source in sources:
+        listed = [(term.name, term) for term in source.listed]
+        for name, term in all_columns(source.scope, path) if source.scope else listed:
+            if name.lower() not in shared:
+                yield name, source.lift(term)
+
+
+def _means(scope: Scope, path: list[str], output: Term) -> bool:
+    """Whether a name stands for what is selected. As on PostgreSQL, a column comes first."""
+    if output.aggregated and scope.clause != "GROUP BY":
+        return True
+    try:
+        own = _unqualified(scope, path, True)
+    except ToolFailed:
+        return True
+    return not own or own.kind == "row"
+
+
 def _resolve(scope: Scope, path: list[str]) -> Term:
-    scopes = [scope]
-    while scopes[-1].outer:
-        scopes.append(scopes[-1].outer)
-    first = path[0].lower()
+    scopes, first = scope.chain, path[0].lower()
     # In WHERE, `customer.id` is the outer query's customer rather than this table's relation.
     if len(path) > 1:
         for owner in scopes if scope.clause in ("WHERE", "ON") else scopes[:1]:
             if first in owner.aliases:
                 return _lend(scopes, owner, _from_alias(owner, first, path[1:]))
-    for owner in scopes:
-        if term := _unqualified(owner, path):
-            return _lend(scopes, owner, term)
+    # What SQL would find comes before other spellings, such as `customer_id` for a customer's id.
+    for strict in (True, False):
+        for owner in scopes:
+            if term := _unqualified(owner, path, strict):
+                return _lend(scopes, owner, term)
+    raise _no_such_column(scope, path)
+
+
+def _no_such_column(scope: Scope, path: list[str]) -> ToolFailed:
+    first = path[0].lower()
+    listings = [source.columns for source in scope.sources] + [scope.derived or {}]
+    if path[1:] and any(first in columns for columns in listings):
+        return ToolFailed(f"Select {'.'.join(path)} inside the subquery.")
+    if not scope.aliases:
+        names = ", ".join(Tables.of(scope.statement.tables).names[:20])
+        return UnknownName(f"Add FROM and one of these tables: {names}.")
     if scope.derived is not None:
-        if first in scope.derived:
-            raise ToolFailed(f"Select {'.'.join(path)} inside the subquery.")
-        raise _unknown(path[0], "the subquery", scope.derived)
-    names = [name for node in scope.joined for name in member_names(view_of(node))]
-    raise _unknown(path[0], _called(scope.frame.root), names, _way_to(scope.frame.root, path[0]))
+        return _unknown(path[0], "the subquery", scope.derived)
+    scopes = [source.scope for source in scope.sources if source.scope] or [scope]
+    nodes = {alias: node for s in scopes for alias, node in s.aliases.items() if node.view}
+    if path[1:] and not any(_way_to(node, first) for node in nodes.values()):
+        names = ", ".join(scope.aliases)
+        relations = (
+            m.name for n in nodes.values() for m in view_of(n).members.values() if m.is_relation
+        )
+        return UnknownName(
+            f"{path[0][:80]} is no table or relation here. The tables are: {names}. "
+            f"Their relations are: {', '.join(relations) or 'none'}."
+        )
+    names = [name for source in scope.sources for name in _names_in(source)]
+    names += [name for node in nodes.values() for name in member_names(view_of(node))]
+    ways = [(alias, _way_to(node, first)) for alias, node in nodes.items()]
+    paths = [f"{alias}.{way}" if nodes.keys() - {alias} else way for alias, w in ways for way in w]
+    owner = _called(next(iter(nodes.values()))) if len(scope.aliases) == len(nodes) == 1 else "FROM"
+    return _unknown(path[0], owner, names, [".".join([way, *path[1:]]) for way in paths])
 
 
 def _lend(scopes: list[Scope], owner: Scope, term: Term) -> Term:
     """A column of a query further out is noted in those inside it, and says whose it is."""
-    root = owner.frame.root
-    if owner is not scopes[0] and root.view:
-        words = _("that %(row)s") if term.identifies is root else _("that %(row)s's %(value)s")
-        term = replace(term, text=words % {"row": root.view.title, "value": term.text})
-    for borrower in scopes[: scopes.index(owner)]:
+    borrowers, root = scopes[: scopes.index(owner)], owner.frame.root
+    if any(borrower.in_engine != owner.in_engine for borrower in borrowers):
+        raise NeedsEngine(next(s for s in (owner, *borrowers[::-1]) if not s.in_engine))
+    view = root.view or (term.real.node.root.view if term.real.node else None)
+    if borrowers and view:
+        is_row = term.real.identifies and not term.real.identifies.parent
+        words = _("that %(row)s") if is_row else _("that %(row)s's %(value)s")
+        term = replace(term, text=words % {"row": view.title, "value": term.text})
+    for borrower in borrowers:
         borrower.borrowed.append(term)
     return term
 
 
 def _from_alias(scope: Scope, alias: str, path: list[str]) -> Term:
-    if scope.derived is None:
+    columns = scope.derived
+    if scope.in_engine:
+        source = next(source for source in scope.sources if alias in source.aliases)
+        if source.scope:
+            return source.lift(_from_alias(source.scope, alias, path))  # type: ignore[no-any-return]
+        columns = source.columns
+    if columns is None:
         return _walk(scope.aliases[alias], path, scope.database)
-    if not (term := scope.derived.get(".".join(path).lower())):
-        raise _unknown(".".join(path), "the subquery", scope.derived)
-    return term
+    if term := _listed_as(columns, path):
+        return term
+    if path[1:] and path[0].lower() in columns:
+        raise ToolFailed(f"Select {'.'.join(path)} inside the subquery.")
+    raise _unknown(".".join(path), alias, columns)
 
 
-def _unqualified(scope: Scope, path: list[str]) -> Term | None:
+def _listed_as(columns: dict[str, Term], path: list[str]) -> Term | None:
+    name = ".".join(path).lower()
+    return columns.get(name) or pick(
+        fold(name), [(t, fold(n)) for n, t in columns.items()], plurals=False
+    )
+
+
+def _names_in(source: Any) -> list[str]:
+    views = [node.view for node in source.scope.joined if node.view] if source.scope else []
+    return [*source.columns, *(name for view in views for name in member_names(view))]
+
+
+def _in_source(source: Any, path: list[str], strict: bool) -> Term | None:
+    if source.scope:
+        return _unqualified(source.scope, path, strict)
+    return (
+        source.columns.get(".".join(path).lower()) if strict else _listed_as(source.columns, path)
+    )  # type: ignore[no-any-return]
+
+
+def _locate(scope: Scope, path: list[str], strict: bool) -> dict[Any, Term]:
+    """The engine's sources that have a column."""
+    return {source: term for source in scope.sources if (term := _in_source(source, path, strict))}
+
+
+def _unqualified(scope: Scope, path: list[str], strict: bool) -> Term | None:
     first = path[0].lower()
-    if scope.derived is not None:
-        return scope.derived.get(".".join(path).lower())
-    owners = [node for node in scope.joined if _step(node, path[0], scope.database)]
-    if len(owners) > 1:
-        # A JOIN's two sides may share a key, as in USING (customer_id).
-        terms = [_walk(node, path, scope.database) for node in owners]
-        if not all(t.identifies and t.identifies is terms[0].identifies for t in terms):
-            alias = next(name for name, node in scope.aliases.items() if node is owners[0])
-            raise ToolFailed(f"Several tables have {path[0]}. Say whose, as in {alias}.{path[0]}.")
-    if owners:
-        return _walk(owners[0], path, scope.database)
-    named = scope.aliases.get(first) or pick(first, [(n, _called(n)) for n in scope.joined])
+    if first in scope.shared and not path[1:]:
+        return scope.shared[first]
+    if scope.in_engine:
+        for source, term in (found := _locate(scope, path, strict)).items():
+            if len(found) > 1:
+                raise _ambiguous(path[0], source.aliases[0])
+            return source.lift(term)  # type: ignore[no-any-return]
+    elif scope.derived is not None:
+        if (
+            term := scope.derived.get(".".join(path).lower())
+            if strict
+            else _listed_as(scope.derived, path)
+        ):
+            return term
+    else:
+        owners = [
+            n for n in scope.joined if _has(n, path, strict) and _step(n, path[0], scope.database)
+        ]
+        if len(owners) > 1:
+            # A JOIN's two sides may share a key.
+            terms = [_walk(node, path, scope.database) for node in owners]
+            if not all(t.identifies and t.identifies is terms[0].identifies for t in terms):
+                alias = next(name for name, node in scope.aliases.items() if node is owners[0])
+                raise _ambiguous(path[0], alias)
+        if owners:
+            return _walk(owners[0], path, scope.database)
+    if first in scope.aliases and path[1:]:
+        return _from_alias(scope, first, path[1:])
+    tables = [(node, _called(node)) for node in scope.joined if node.view]
+    named = None if strict or not tables else scope.aliases.get(first) or pick(first, tables)
     return _walk(named, path[1:], scope.database) if named else None
+
+
+def _has(node: Node, path: list[str], strict: bool) -> bool:
+    """With `strict`, whether a table has the path's start under that very name."""
+    key, members = node.model._meta.pk, view_of(node).members.values()
+    names = {
+        key.name,
+        key.column,
+        *(member.name for member in members if path[1:] or not member.many),
+    }
+    names |= {getattr(member.field, "column", None) for member in members}
+    return not strict or path[0].lower() in {name.lower() for name in names if name}
+
+
+def _ambiguous(name: str, alias: str) -> ToolFailed:
+    return ToolFailed(f"Several tables have {name}. Say whose, as in {alias}.{name}.")
 
 
 def _walk(node: Node, path: list[str], database: str) -> Term:
@@ -196,7 +344,8 @@ def _walk(node: Node, path: list[str], database: str) -> Term:
     if member and rest and member.is_relation:
         return _walk(follow(node, member), rest, database)
     if not (term := _step(node, name, database, rest)):
-        raise _unknown(name, _called(node), member_names(view), _way_to(node, name))
+        ways = [f"{way} in place of {name}" for way in _way_to(node, name)]
+        raise _unknown(name, _called(node), member_names(view), ways)
     return term()
 
 
@@ -232,20 +381,19 @@ def _foreign_key(node: Node, relation: Member) -> Term:
     return replace(id_term(target, node), name=f"{relation.name}_id")
 
 
-def _way_to(node: Node, name: str) -> str | None:
-    """A path that ends in `name` one relation away, such as `customer.city` for `city`."""
-    view = view_of(node)
-    for member in (m for m in view.members.values() if m.is_relation and not m.entry):
-        wanted = name.lower()
-        if wanted in view.follow(member).members:
-            return ".".join([*node.path, member.name, wanted])
-    return None
+def _way_to(node: Node, name: str) -> list[str]:
+    """The paths that end in `name` one relation away, such as `customer.city` for `city`."""
+    view, wanted = view_of(node), name.lower()
+    relations = (m for m in view.members.values() if m.is_relation and not m.entry)
+    return [f"{m.name}.{wanted}" for m in relations if wanted in view.follow(m).members]
 
 
-def _unknown(name: str, owner: str, names: Iterable[str], way: str | None = None) -> UnknownName:
+def _unknown(name: str, owner: str, names: Iterable[str], ways: Sequence[str] = ()) -> UnknownName:
     names = list(dict.fromkeys(names))
-    close = way or next(iter(get_close_matches(name.lower(), names, 1, 0.7)), None)
-    advice = f"Did you mean {close}?" if close else "Text needs 'single quotes'."
+    close = get_close_matches(name.lower(), names, 1, 0.7)
+    advice = f"Did you mean {close[0]}?" if close else "Text needs 'single quotes'."
+    if ways:
+        advice = f"A related table has it: write {' or '.join(ways[:4])}."
     return UnknownName(f"{owner} has no column {name[:80]}. {advice} It has: {', '.join(names)}.")
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, Literal
 
 from django.db.models import Count
+from django.utils.translation import gettext as _
 from pydantic import JsonValue
 
 from agent.events import DataTable
@@ -17,10 +18,12 @@ from agent.tables.query.caption.sentences import caption, heading
 from agent.tables.query.compile.compiler import compile_query, explained
 from agent.tables.query.parse.parser import parse
 from agent.tables.query.plan.nodes import Node
+from agent.tables.query.plan.terms import Term, flag_term
 from agent.tables.query.run.cells import column_kind, plain_labels, readable
 from agent.tables.query.run.long_texts import LONGEST, shortened
 from agent.tables.query.scope import Statement
-from agent.tables.query.select import Select
+from agent.tables.query.selects.base import Select
+from agent.tables.query.selects.database import DatabaseSelect
 from agent.tables.secrets import masked
 from agent.tables.table import Table
 from agent.tables.table_view import TableView
@@ -38,30 +41,33 @@ CHUNK = 2000
 class Reader:
     """Reads a SELECT's rows as cells."""
 
-    def __init__(self, select: Select, extras: dict[str, Any] | None = None) -> None:
+    def __init__(self, select: Select, extras: dict[str, Term] | None = None) -> None:
         self.select = select
         self.database = select.scope.database
         columns = {}
         for at, output in enumerate(select.outputs):
-            columns[f"q_value{at}"] = select.selected(output.term)
+            columns[f"value{at}"] = output.term
             if output.term.hidden:
-                columns[f"q_hidden{at}"] = output.term.hidden
-        self.names = [*columns, *(extras or {})]
-        self.rows = select.queryset(columns | (extras or {}))
+                columns[f"hidden{at}"] = flag_term(output.term.hidden)
+        self._columns = columns | (extras or {})
+
+    def rows(self, limit: int) -> Iterator[tuple[Any, ...]]:
+        """The first rows, as they come."""
+        return self.select.read(list(self._columns.values()), limit)
 
     def column(self, rows: Sequence[Any], name: str) -> list[Any]:
-        """One of the queryset's columns, which is all None if there is no such."""
-        at = self.names.index(name) if name in self.names else None
+        """One of the columns, which is all None if there is no such."""
+        at = list(self._columns).index(name) if name in self._columns else None
         return [None if at is None else row[at] for row in rows]
 
     def cells(self, rows: Sequence[Any]) -> list[list[JsonValue]]:
-        """Some of the queryset's rows, with one more query for each column of relations."""
-        labeller = self._distinct_labels if self.select.is_grouped else plain_labels
+        """Some of the rows, with one more query for each column of relations."""
+        labeller = self._distinct_labels if self.select.grouping.is_grouped else plain_labels
         columns = [
             readable(
                 output.term,
-                self.column(rows, f"q_value{at}"),
-                self.column(rows, f"q_hidden{at}"),
+                self.column(rows, f"value{at}"),
+                self.column(rows, f"hidden{at}"),
                 self.database,
                 labeller,
             )
@@ -71,7 +77,7 @@ class Reader:
 
     def all_cells(self, limit: int) -> Iterator[list[JsonValue]]:
         """The first `limit` rows, a few at a time."""
-        rows = self.rows[:limit].iterator(CHUNK)
+        rows = self.rows(limit)
         while chunk := list(islice(rows, CHUNK)):
             yield from self.cells(chunk)
 
@@ -94,6 +100,7 @@ def run_query(
     if shown:
         chart = show if show in ("bar", "line") else None
         changes = {"chart": chart, "query": sql, "answers": dict(ctx.state.answers)}
+        changes["asked_at"] = statement.now.isoformat()
         ctx.show_table(table.model_copy(update=changes))
     else:
         ctx.notify(table.caption)
@@ -105,7 +112,9 @@ def run_query(
     if shown:
         notes.append("The user sees this table already: do not retype it.")
     # Beside a count or a sum, small models take the number of rows for the answer.
-    is_figure = select.is_grouped and len(rows) == table.total == 1
+    is_figure = (
+        select.grouping.is_grouped or all(o.term.is_tally for o in select.outputs)
+    ) and len(rows) == table.total == 1
     told = (
         result | {"rows": rows} | ({} if is_figure else {"total": table.total}) | {"shown": shown}
     )
@@ -113,44 +122,58 @@ def run_query(
 
 
 def _read(statement: Statement, select: Select) -> tuple[DataTable, list[str]]:
-    linked, namesake = _linked_node(select), remarks.shared_name(select)
-    is_one_group = select.is_grouped and not select.keys
-    extras: dict[str, Any] = {"q_link": linked.key} if linked else {}
-    extras |= {"q_namesakes": Count(namesake.pk, distinct=True)} if namesake else {}
-    extras |= {"q_matched": Count("*")} if is_one_group else {}
-    reader = Reader(select, extras)
-    most = GROUPS_READ if select.is_grouped else MAX_STORED_ROWS
-    rows = list(reader.rows[: most + 1])
-    total = len(rows) if len(rows) <= most else reader.rows.count()
+    link, namesake = select.link(), remarks.shared_name(select)
+    extras = {"link": link, "first": remarks.empty_first(select)}
+    if isinstance(select, DatabaseSelect):
+        if namesake and namesake.root is select.scope.frame.root:
+            extras["namesakes"] = _counting(Count(namesake.pk, distinct=True))
+        extras["matched"] = _counting(Count("*")) if select.is_one_group else None
+    reader = Reader(select, {name: term for name, term in extras.items() if term})
+    most = GROUPS_READ if select.is_grouped or select.scope.in_engine else MAX_STORED_ROWS
+    rows = list(reader.rows(most + 1))
+    total = len(rows) if len(rows) <= most else select.count()
 
     said = remarks.hidden_rows(statement, select)
     notes = ["Some data is hidden from this user, as the caption says. Say so."] if said else []
     said += sorted(statement.remarks)
     merged = [remarks.shared_name(inner) for inner in statement.selects if inner is not select]
-    merged += [namesake] * any((count or 0) > 1 for count in reader.column(rows, "q_namesakes"))
-    advised = [
-        *map(remarks.merged_namesakes, filter(None, merged)),
-        *remarks.any_one_differs(select),
-    ]
-    for remark, advice in dict(advised).items():
-        said.append(remark)
-        notes.append(advice)
-    is_cut = select.having or select.offset
-    if reader.column(rows, "q_matched") == [0] or not (rows or is_cut):
-        notes += remarks.idle_conditions(select.scope)
-    else:
-        notes += remarks.idle_values(select.scope)
+    counts = reader.column(rows, "namesakes")
+    merged += [namesake] * ("namesakes" not in extras or any(count > 1 for count in counts))
+    advised = dict(map(remarks.merged_namesakes, filter(None, merged))) | statement.warnings
+    tables = [scope for scope in statement.scopes if scope.frame.root.view]
+    for scope in tables:
+        advised.update(remarks.any_one_differs(scope))
+    if (
+        extras["first"]
+        and not extras["first"].hidden
+        and reader.column(rows[:1], "first") == [None]
+        and total > 0
+        and not select.offset
+    ):
+        advised[_("Empty values come first")] = (
+            "NULL sorts first with DESC. To put it last, add NULLS LAST."
+        )
+    said += advised
+    notes += advised.values()
+    is_empty = reader.column(rows, "matched") == [0] or not (rows or select.having or select.offset)
+    if select.scope.in_engine and select.is_one_group:
+        is_empty = not any(value for row in rows for value in row)
+    for scope in tables if select.scope.in_engine else [select.scope]:
+        if not scope.borrowed:
+            notes += remarks.idle_conditions(scope) if is_empty else remarks.idle_values(scope)
 
     rows = rows[:MAX_STORED_ROWS]
-    keys = reader.column(rows, "q_link")
+    keys, linked = reader.column(rows, "link"), link and link.identifies
     records = (
         linked.view.load(set(keys) - {None}, reader.database) if linked and linked.view else {}
     )
     if total == 1:
         statement.ctx.named_rows += records.values()
     orders = [list(map(str, output.term.choices.values())) for output in select.outputs]
+    sentence, details = caption(select, said)
     table = DataTable(
-        caption=caption(select, said),
+        caption=sentence,
+        details=details or None,
         columns=[heading(output) for output in select.outputs],
         rows=reader.cells(rows),
         total=total,
@@ -161,15 +184,8 @@ def _read(statement: Statement, select: Select) -> tuple[DataTable, list[str]]:
     return table, notes
 
 
-def _linked_node(select: Select) -> Node | None:
-    """The table of which each row of the result is one record."""
-    frame = select.scope.frame
-    if select.is_grouped:
-        nodes = [key.identifies for key in select.keys if key.identifies]
-    else:
-        nodes = [*reversed(frame.identity)] if len(frame.spread) == 1 else [frame.root]
-    usable = (node for node in nodes if node.root is frame.root and node.view and node.view.table)
-    return next(usable, None)
+def _counting(count: Count) -> Term:
+    return Term(count, "number", "", places=0, is_aggregate=True)
 
 
 def _links(node: Node | None, keys: list[Any], rows: dict[Any, Any]) -> list[str | None]:

@@ -51,12 +51,12 @@ def select_rows(statement: Statement, syntax: Any, limit: int) -> Selected:
     with explained(), statement.limited():
         select = compile_query(statement, syntax, is_shown=False)
         reader = Reader(select)
-        rows = list(reader.rows[:limit])
+        rows = list(reader.rows(limit))
     columns = []
     for at, output in enumerate(select.outputs):
-        if any(reader.column(rows, f"q_hidden{at}")):
+        if any(reader.column(rows, f"hidden{at}")):
             raise ToolFailed("A value would come from a record that this user may not see.")
-        columns.append([stored_value(output.term, v) for v in reader.column(rows, f"q_value{at}")])
+        columns.append([stored_value(output.term, v) for v in reader.column(rows, f"value{at}")])
     return Selected(
         [output.name for output in select.outputs],
         [bool(output.term.identifies) for output in select.outputs],

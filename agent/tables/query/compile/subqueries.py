@@ -1,0 +1,196 @@
+"""A SELECT as a value, or in IN, ANY, ALL or EXISTS."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from django.db.models import BooleanField, Exists, Q, Subquery, Value
+from django.db.models.lookups import In
+from django.utils.translation import gettext as _
+from pydantic_ai import ToolFailed
+from sqlglot import exp
+
+from agent.tables.query.caption.sentences import rows_in_brief, value_in_brief
+from agent.tables.query.compile.strategies import CLAUSES, compile_select
+from agent.tables.query.engine.dialect import Nested, names_in, new_name, to_sql
+from agent.tables.query.language.comparisons import comparable, compare
+from agent.tables.query.language.conditions import IS
+from agent.tables.query.language.rewrites import InSubquery
+from agent.tables.query.parse.parser import unwrap
+from agent.tables.query.plan.exact import exact_value
+from agent.tables.query.plan.nodes import Node
+from agent.tables.query.plan.portable import NEVER, Template, is_not, one_value
+from agent.tables.query.plan.terms import Term, constant, converted, one_of
+from agent.tables.query.scope import CONDITIONS, Scope, compiles, predicate
+from agent.tables.query.selects.base import Select
+from agent.tables.query.selects.database import DatabaseSelect
+from agent.tables.query.selects.sources import SelectSource, apart
+
+# So many of the engine's values may be handed to the database, to keep the outer query there.
+MAX_HANDED_OVER = 5000
+SEVERAL = "A subquery here must give one value. Use an aggregate, LIMIT 1 or IN."
+
+
+@compiles(exp.Subquery, exp.Select, parts=f"this {CLAUSES}")
+def single_value(scope: Scope, node: Any) -> Term:
+    """A subquery that gives one value."""
+    select = _with_columns(scope, node, 1)
+    term = select.outputs[0].term
+    expression: Any
+    if scope.in_engine:
+        expression = Nested(lambda: select.as_table({new_name(): term}), term.output)
+    elif isinstance(select, DatabaseSelect):
+        rows = select.queryset({"q_value": select.selected(term)}, ordered=False)
+        if not (select.has_one_row or _is_by_key(select)):
+            if select.scope.borrowed:
+                scope.need_engine()  # SQLite would take the first of several
+            if rows[1:2]:
+                raise ToolFailed(SEVERAL)
+        expression = one_value(rows, term.output)
+    else:
+        expression = _handed_over(scope, select, term)
+    value = term.like(expression, value_in_brief(select), *select.scope.borrowed, origin=term)
+    value.is_quotient, value.is_tally, value.identifies = (
+        term.is_quotient,
+        term.is_tally,
+        apart(term),
+    )
+    return replace(value, is_compound=True)
+
+
+@compiles(InSubquery, parts="this expression sign for_all", table=CONDITIONS)
+def among_rows(scope: Scope, node: Any, negated: bool) -> Term:
+    """IN (SELECT …), and a comparison with ANY or ALL of its rows."""
+    this, sign, for_all = unwrap(node.this), node.args.get("sign"), node.args.get("for_all")
+    lefts = [
+        scope.value(part) for part in (this.expressions if isinstance(this, exp.Tuple) else [this])
+    ]
+    if sign or lefts[1:]:
+        scope.need_engine()
+    select = _with_columns(scope, node.expression, len(lefts))
+
+    def test(columns: list[Term]) -> Q:
+        pairs = zip(lefts, columns, strict=True)
+        holds = Q(*(compare(scope, left, sign or "=", column)[0] for left, column in pairs))
+        return is_not(holds) if for_all else holds
+
+    holds = _any_row(select, test) if scope.in_engine else _among(scope, lefts[0], select)
+    words = {
+        "value": _(", ").join(left.bracketed for left in lefts),
+        "other": f"({value_in_brief(select)})",
+    }
+    if sign:
+        whose = (
+            _("%(value)s %(sign)s all of %(other)s")
+            if for_all
+            else _("%(value)s %(sign)s any of %(other)s")
+        )
+        text = whose % (words | {"sign": sign})
+        text = _("not (%(test)s)") % {"test": text} if negated else text
+    elif select.has_one_row:
+        text = IS[negated] % words
+    else:
+        text = (
+            _("%(value)s is not among %(other)s") if negated else _("%(value)s is among %(other)s")
+        ) % words
+    return predicate(
+        is_not(holds) if for_all else holds,
+        negated,
+        text,
+        *lefts,
+        *select.scope.borrowed,
+        compared=lefts,
+    )
+
+
+@compiles(exp.Exists, parts="this", table=CONDITIONS)
+def exists(scope: Scope, node: Any, negated: bool) -> Term:
+    """EXISTS (SELECT …)."""
+    select = compile_select(scope.statement, node.this, scope)
+    words = _("there are no %(value)s") if negated else _("there are %(value)s")
+    text = words % {"value": f"({rows_in_brief(select)})"}
+    holds: Any
+    if scope.in_engine and select.scope.borrowed:
+        holds = _any_row(select, lambda columns: Q())
+    elif scope.in_engine or not isinstance(select, DatabaseSelect):
+        holds = is_not(NEVER) if list(select.read([constant(1)], 1)) else NEVER
+    else:
+        rows = select.queryset({"q_value": Value(1)}, ordered=False)
+        plain = not (select.is_grouped or select.is_sliced)
+        holds = (
+            Exists(rows) if plain else Template("EXISTS {0}", Subquery(rows), output=BooleanField())
+        )
+    return predicate(holds, negated, text, *select.scope.borrowed, compared=[])
+
+
+def _with_columns(scope: Scope, node: Any, count: int) -> Select:
+    select = compile_select(scope.statement, node, scope)
+    if len(select.outputs) != count:
+        raise ToolFailed(
+            f"A subquery here must select exactly {'one column' if count == 1 else f'{count} columns'}."
+        )
+    return select
+
+
+def _any_row(select: Select, test: Callable[[list[Term]], Q]) -> Q:
+    """In the engine: the condition that one of a subquery's rows passes a test."""
+    source = SelectSource(Node(None), select).with_columns()
+    holds = test(source.listed)
+
+    def write() -> str:
+        where = to_sql(holds) if holds else "true"
+        return f"EXISTS (SELECT 1 FROM {source.sql(names_in(where))} WHERE {where})"
+
+    return Q(Nested(write, BooleanField()))
+
+
+def _among(scope: Scope, left: Term, select: Select) -> Any:
+    """In the database: the condition that a value is among a subquery's."""
+    term = replace(select.outputs[0].term, is_constant=False)
+    if not isinstance(select, DatabaseSelect):
+        is_alike = left.kind == term.kind != "text" or (left.identifies and term.identifies)
+        values = (
+            [value for (value,) in select.read([term], MAX_HANDED_OVER + 1)] if is_alike else []
+        )
+        if not is_alike or len(values) > MAX_HANDED_OVER:
+            scope.need_engine()
+        comparable(scope, left, term, ordered=False)  # refuses what cannot be compared
+        return one_of(
+            replace(left, places=term.places), [value for value in values if value is not None]
+        )
+    given = select.outputs[0].term
+    term = (
+        replace(converted(given, left), is_constant=False)
+        if given.is_constant and left.kind != "row"
+        else term
+    )
+    ours, theirs = comparable(scope, left, term, ordered=False)
+    rows: Any = Subquery(select.queryset({"q_value": theirs}, ordered=False))
+    if select.has_one_row:
+        return Template("{0} = {1}", ours, rows, output=BooleanField())
+    if select.is_sliced:  # MySQL takes no LIMIT directly inside IN
+        return Template("{0} IN (SELECT * FROM {1} sliced)", ours, rows, output=BooleanField())
+    return In(ours, rows)
+
+
+def _handed_over(scope: Scope, select: Select, term: Term) -> Any:
+    """The engine's one value, as an expression for the database."""
+    if term.kind in ("other", "interval"):
+        scope.need_engine()
+    first, *others = [value for (value,) in select.read([term], 2)] or [None]
+    if others:
+        raise ToolFailed(SEVERAL)
+    if first is None or term.kind in ("row", "code"):
+        return Value(first, term.output)
+    return constant(exact_value(replace(term, node=None), first)).expression
+
+
+def _is_by_key(select: Select) -> bool:
+    """Whether WHERE picks one row by its id."""
+    where, frame = select.scope.where, select.scope.frame
+    for syntax, test in zip(reversed(where), reversed(frame.conditions), strict=False):
+        own = [part for part in test.parts if any(n.root is frame.root for n in part.nodes)]
+        is_plain = isinstance(unwrap(syntax), exp.EQ) and not syntax.find(exp.Select)
+        if is_plain and len(own) == 1 and own[0].identifies is frame.root:
+            return not frame.spread
+    return False

@@ -1,0 +1,1 @@
+"""DuckDB, which finishes what the ORM cannot say, over the results of scoped querysets."""

@@ -1,0 +1,1 @@
+"""A compiled SELECT, which runs either in the project's database or in the engine."""

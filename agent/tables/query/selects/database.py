@@ -1,0 +1,184 @@
+"""A SELECT that the project's database runs, as a queryset."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+from django.db import connections
+from django.db.models import Count, F, Min, OrderBy, Q, QuerySet, Value
+from pydantic_ai import ToolFailed
+
+from agent.tables.query.engine.dialect import new_name
+from agent.tables.query.engine.session import BATCH, SMALLER
+from agent.tables.query.plan.nodes import Cell, Node, multiplying
+from agent.tables.query.plan.portable import AllAggregated, NotGrouped
+from agent.tables.query.plan.terms import Term, constant
+from agent.tables.query.resolve.columns import id_term
+from agent.tables.query.selects.base import Rank, Select, hiding_flags, ranks, tie_breakers
+
+# After so many rows, it is worth asking whether there are too many.
+ROWS_BEFORE_COUNTING = 20_000
+
+
+class DatabaseSelect(Select):
+    """Its filters, groups and order stay in the database, however many rows there are."""
+
+    def determines(self, column: Term) -> bool:
+        """See Select."""
+        target = column.identifies
+        is_own = target and target.root is self.scope.frame.root
+        return (target if is_own else column.node) in self.determined()
+
+    def selected(self, term: Term) -> Any:
+        """For a key, that is the expression that it is grouped by."""
+        value = term.group_key if self.is_key(term) else term.expression
+        return self._beside_aggregates(term, self._unless_hidden(term, value))
+
+    def spread_for(self, terms: Sequence[Term]) -> frozenset[Node]:
+        """The to-many joins that its groups need, for these terms."""
+        own = self.scope.frame.own_multiplying([*terms, *self.keys])
+        return frozenset(own | multiplying(self.scope.joined))
+
+    def link(self) -> Term | None:
+        """See Select."""
+        frame = self.scope.frame
+        if self.is_grouped:
+            nodes = [key.identifies for key in self.keys if key.identifies]
+        else:
+            nodes = [*reversed(frame.identity)] if len(frame.spread) == 1 else [frame.root]
+        usable = (n for n in nodes if n.root is frame.root and n.view and n.view.table)
+        return next(map(id_term, usable), None)
+
+    def queryset(self, columns: dict[str, Any], *, ordered: bool = True) -> "QuerySet[Any, Any]":
+        """Its rows, as tuples of these expressions."""
+        rows: Any = self.scope.frame.rows()
+        if self.is_grouped:
+            rows = _grouped(rows, self.scope.frame.keys)
+        rows = rows.annotate(**columns).filter(
+            *(self._beside_aggregates(term, term.expression) for term in self.having)
+        )
+        order = dict(enumerate(self._order())) if ordered or self.is_sliced else {}
+        rows = rows.alias(**{f"q_order{at}": self._for_group(rank) for at, rank in order.items()})
+        rows = rows.order_by(*(_order_by(f"q_order{at}", rank) for at, rank in order.items()))
+        end = None if self.limit is None else self.offset + self.limit
+        return rows.values_list(*columns)[self.offset : end]  # type: ignore[no-any-return]
+
+    def read(self, columns: Sequence[Term], limit: int) -> Iterator[tuple[Any, ...]]:
+        """See Select. PostgreSQL plans a cursor for its first rows, which suits only long lists."""
+        rows = self._selecting(columns)[:limit]
+        if limit <= BATCH or self.is_grouped:
+            yield from rows
+            return
+        stream: Any = rows.iterator(BATCH)
+        with closing(stream):
+            yield from stream
+
+    def count(self) -> int:
+        """See Select."""
+        return self.queryset({"q_value": Value(1)}, ordered=False).count()
+
+    def as_table(self, columns: dict[str, Term]) -> str:
+        """Fetches its rows for the engine."""
+        engine = self.scope.statement.engine
+        return engine.table(self, columns or {new_name(): constant(1)}, self._fetch)
+
+    def repeats(self, row: Term, tests: Sequence[Term]) -> bool:
+        """See Select."""
+        frame, joined = self.scope.frame, multiplying(self.scope.joined)
+
+        def is_own(term: Term) -> bool:
+            return all(node.root is frame.root for node in term.nodes)
+
+        rows = frame.matching(list(filter(is_own, [*frame.conditions, *tests])), joined)
+        keys = [key for key in self.keys if is_own(key) and frame.own_multiplying([key]) <= joined]
+        groups = _grouped(rows, [row.expression, *(key.group_key for key in keys)])
+        return bool(groups.filter(q_size__gt=1).exists())
+
+    def _selecting(self, columns: Sequence[Term]) -> "QuerySet[Any, Any]":
+        return self.queryset({f"q_value{at}": self.selected(t) for at, t in enumerate(columns)})
+
+    def _fetch(self, terms: list[Term]) -> Iterator[tuple[Any, ...]]:
+        engine, view = self.scope.statement.engine, self.scope.frame.root.view
+        most, count = engine.values_left // len(terms), 0
+        rows: Any = self.read(terms, most + 1)
+        with closing(rows):
+            for count, row in enumerate(rows, 1):
+                if count > most or (
+                    count == ROWS_BEFORE_COUNTING and self._selecting(terms)[most:].exists()
+                ):
+                    name = view.table.name if view and view.table else "a subquery"
+                    raise ToolFailed(
+                        f"This kind of query can work on {most} rows of {name} with these "
+                        f"{len(terms)} columns, and there are more. {SMALLER}"
+                    )
+                yield row
+        engine.values_left -= count * len(terms)
+
+    def _order(self) -> Iterator[Rank]:
+        """ORDER BY, and then enough to make the order the same each time, on every database."""
+        scope = self.scope
+        if self.is_one_group:
+            return
+        for sorting in self.sorting:
+            yield from ranks(sorting, scope.database)
+        if self.is_grouped or scope.derived is not None:
+            rest = self.keys if self.is_grouped else (scope.derived or {}).values()
+            yield from tie_breakers(rest, scope.database)
+            return
+        # An index holds its ties by their keys, and is read in one direction.
+        first = self.sorting[0] if self.sorting else None
+        backwards = bool(first and first.descending and _is_indexed(first.term.expression))
+        for node in scope.frame.identity:
+            yield Rank(Term(node.pk, "other", ""), node.pk, backwards)
+
+    def _for_group(self, rank: Rank) -> Any:
+        """Django adds what is sorted by to GROUP BY. That is slow, and not enough for MySQL."""
+        term, value = rank.term, rank.expression
+        if not self.is_grouped or term.aggregated:
+            return self._beside_aggregates(term, value)
+        if self._is_mysql:
+            return Min(value)
+        is_column = self.is_key(term) and isinstance(term.expression, Cell)
+        return NotGrouped(value) if is_column else value
+
+    def _beside_aggregates(self, term: Term, value: Any) -> Any:
+        if not (self._is_mysql and term.aggregated) or term.is_aggregate:
+            return value
+        return AllAggregated(value, term.output if isinstance(value, Q) else value.output_field)
+
+    @property
+    def _is_mysql(self) -> bool:
+        return connections[self.scope.database].vendor == "mysql"
+
+    def settle_keys(self) -> None:
+        """Tell the frame what it is grouped by."""
+        keys = [*map(self.selected, self.keys), *(f.expression for f in hiding_flags(self.keys))]
+        self.scope.frame.keys = list(dict.fromkeys(keys))
+
+
+def can_be_null(expression: Any) -> bool:
+    """False for a column of the first table that is declared NOT NULL."""
+    if not isinstance(expression, Cell):
+        return True
+    return bool(expression.column.null or expression.node.parent or not expression.node.view)
+
+
+def _grouped(rows: Any, keys: Sequence[Any]) -> Any:
+    """Django groups by no constant, so with no keys all rows are one group."""
+    names = {f"q_key{at}": key for at, key in enumerate(keys)}
+    return rows.values(**names or {"q_all": Value(1)}).annotate(q_size=Count("*"))
+
+
+def _order_by(name: str, rank: Rank) -> OrderBy:
+    """A needless NULLS LAST would keep the database from using an index."""
+    place = "nulls_first" if rank.empty_first else "nulls_last"
+    return OrderBy(
+        F(name), rank.descending, **{place: True} if can_be_null(rank.expression) else {}
+    )
+
+
+def _is_indexed(expression: Any) -> bool:
+    if not isinstance(expression, Cell) or expression.node.parent:
+        return False
+    column, indexes = expression.column, expression.node.model._meta.indexes
+    return bool(column.db_index or any(column.name in index.fields for index in indexes))

@@ -1,0 +1,212 @@
+"""A SELECT that the engine runs, over what the database has given it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from agent.tables.query.engine.dialect import Clause, Column, listing, names_in, new_name, to_sql
+from agent.tables.query.parse.parser import unwrap
+from agent.tables.query.plan.nodes import determined_by
+from agent.tables.query.plan.terms import Term, joined
+from agent.tables.query.resolve.paths import UnknownName
+from agent.tables.query.scope import NeedsEngine, Scope
+from agent.tables.query.selects.base import Rank, Select, hiding_flags, ranks, tie_breakers
+from agent.tables.query.selects.sources import GroupsSource, SelectSource, Source, TableSource
+
+AFTER_GROUPING = ("SELECT", "HAVING", "ORDER BY")
+
+
+@dataclass(eq=False)
+class EngineScope(Scope):
+    """All its columns belong to the frame's root, whichever source they come from."""
+
+    in_engine: ClassVar[bool] = True
+
+    # Its only source, if the database does its WHERE and GROUP BY.
+    groups: GroupsSource | None = None
+    # What is worked out for each group, by the name of its column.
+    reduced: dict[str, Any] = field(default_factory=dict)
+    # With ROLLUP and the like: for each key's expression, the term that is empty in a subtotal.
+    rolled: dict[Any, Term] = field(default_factory=dict)
+    # The order of its first window.
+    window_order: list[Any] = field(default_factory=list)
+
+    def add(self, source: Source) -> None:
+        """Let its names be found."""
+        self.sources.append(source)
+        self.aliases |= dict.fromkeys(source.aliases, self.frame.root)
+
+    def source_of(self, term: Term) -> Source | None:
+        """The source of which a term is a column."""
+        name = term.expression.name if isinstance(term.expression, Column) else ""
+        return next((source for source in self.sources if name in source.filling), None)
+
+    def reduce(self, expression: Any) -> Column:
+        """The column that has an expression's value for each group."""
+        known = (name for name, other in self.reduced.items() if other == expression)
+        name = next(known, None) or new_name()
+        self.reduced[name] = expression
+        return Column(name, expression.output_field)
+
+    def value(self, node: Any) -> Term:
+        """Compile a value. The database works out as much of it as it can."""
+        if self.groups and (term := self._in_database(self.groups, unwrap(node))):
+            return term
+        term = super().value(node)
+        if self.rolled and self.clause in AFTER_GROUPING:
+            return self.rolled.get(term.expression, term)
+        return term
+
+    def _in_database(self, groups: GroupsSource, node: Any) -> Term | None:
+        try:
+            with self.statement.attempt(), groups.scope.within(clause=self.clause):
+                term = groups.scope.value(node)
+                aggregates = (part for part in term.walk() if part.is_aggregate)
+                if len({groups.select.spread_for([part]) for part in aggregates}) > 1:
+                    raise NeedsEngine
+        except (NeedsEngine, UnknownName):
+            return None
+        return term if term.is_constant else groups.lift(term)
+
+
+def order_by(order: Sequence[Rank]) -> Clause:
+    """ORDER BY, or nothing."""
+    hows = [f"{'DESC' * r.descending} NULLS {'FIRST' if r.empty_first else 'LAST'}" for r in order]
+    return listing("ORDER BY", [rank.expression for rank in order], hows)
+
+
+def grouped_by(terms: Iterable[Term]) -> list[Any]:
+    """The expressions that tell apart the terms' values, and the hidden ones from the empty."""
+    terms = [term for term in terms if not term.is_constant]
+    return [term.groupable for term in (*terms, *hiding_flags(terms))]
+
+
+@dataclass(eq=False)
+class EngineSelect(Select):
+    """Its SQL has three layers: the groups, the values with their windows, and the order.
+
+    The groups keep the first row's columns, so every later term reads the same names.
+    """
+
+    scope: EngineScope
+    # With ROLLUP and the like: the expressions of each grouping set.
+    sets: list[list[Any]] = field(default_factory=list)
+    is_distinct: bool = False
+
+    @property
+    def grouping(self) -> Select:
+        """See Select."""
+        return self.scope.groups.select if self.scope.groups else self
+
+    def determines(self, column: Term) -> bool:
+        """See Select."""
+        source = self.scope.source_of(column)
+        if not (isinstance(source, TableSource) and column.origin) or self.sets:
+            return False
+        own = (key.origin for key in self.keys if self.scope.source_of(key) is source)
+        known = [key.identifies for key in own if key and key.identifies]
+        node = column.origin.identifies or column.origin.node
+        return bool(node and node in determined_by(known, [node]))
+
+    def has_one(self, column: Term) -> bool:
+        """See Select."""
+        return not self.is_distinct and super().has_one(column)
+
+    def link(self) -> Term | None:
+        """See Select."""
+        first = next(iter(self.scope.sources), None)
+        if isinstance(first, TableSource) and not (self.is_grouped or self.is_distinct):
+            return (link := first.select.link()) and first.carry(link)
+        terms = self.keys if self.is_grouped else [output.term for output in self.outputs]
+        views = ((term, term.identifies and term.identifies.view) for term in terms)
+        return next((term for term, view in views if view and view.table), None)
+
+    def read(self, columns: Sequence[Term], limit: int) -> Iterator[tuple[Any, ...]]:
+        """See Select."""
+        named = {new_name(): term for term in columns}
+        yield from self.scope.statement.engine.read(self.as_table(named), named, limit)
+
+    def count(self) -> int:
+        """See Select."""
+        return self.scope.statement.engine.count(self.as_table({}))
+
+    def as_table(self, columns: dict[str, Term]) -> str:
+        """See Select."""
+        order = {new_name(): rank for rank in self._order()}
+        different = {new_name(): value for value in grouped_by(self.distinct_on)}
+        values = {name: self.selected(term) for name, term in columns.items()}
+        values |= {name: rank.expression for name, rank in order.items()} | different
+        values |= {new_name(): o.term.expression for o in self.outputs if o.term.makes_rows}
+        listed = ", ".join(f"{to_sql(value)} AS {name}" for name, value in values.items()) or "1"
+        named = [rank._replace(expression=Column(name, None)) for name, rank in order.items()]
+        ordering = to_sql(order_by(named))
+        sql = f"SELECT {', '.join(columns) or 1} FROM (SELECT {listed} {self._groups(listed)})"
+        if self.distinct_on:
+            partition = f"PARTITION BY {', '.join(different)}" if different else ""
+            sql += f" QUALIFY row_number() OVER ({partition} {ordering}) = 1"
+        limit = "" if self.limit is None else f"LIMIT {self.limit}"
+        return f"{sql} {ordering} {limit} {f'OFFSET {self.offset}' * bool(self.offset)}"
+
+    def repeats(self, row: Term, tests: Sequence[Term]) -> bool:
+        """See Select. It fetches the query's own columns too, so that they are fetched once."""
+        if self.scope.borrowed:
+            return False
+        keys = ", ".join(
+            map(
+                to_sql,
+                [
+                    row.expression,
+                    *(max(self.sets, key=len) if self.sets else grouped_by(self.keys)),
+                ],
+            )
+        )
+        own = [*self.scope.reduced.values(), *(term.expression for term in self.terms)]
+        rows = self._rows(" ".join([keys, *map(to_sql, own)]), tests)
+        sql = f"SELECT 1 {rows} GROUP BY {keys} HAVING count(*) > 1 LIMIT 1"
+        return bool(self.scope.statement.engine.count(sql))
+
+    def _order(self) -> list[Rank]:
+        database = self.scope.database
+        if self.is_one_group:
+            return []
+        order = [rank for sorting in self.sorting for rank in ranks(sorting, database)]
+        if self.is_grouped or self.is_distinct:
+            order += tie_breakers(self.distinct_on if self.is_distinct else self.keys, database)
+        else:
+            places = (source.position for source in self.scope.sources)
+            order += [Rank(Term(place, "number", ""), place) for place in places]
+        made = (output.term for output in self.outputs if output.term.makes_rows)
+        return order + tie_breakers(made, database) if order else []
+
+    def _groups(self, later: str) -> str:
+        """FROM and WHERE for its groups, or its rows, with the columns that `later` reads."""
+        if not self.is_grouped:
+            return self._rows(later, self.having)
+        scope, where = self.scope, _where(self.having)
+        wanted = names_in(f"{later} {where}")
+        kept = [
+            name for source in scope.sources for name in (*source.filling, source.position.name)
+        ]
+        values = [f"first({name}) AS {name}" for name in kept if name in wanted]
+        values += [f"{to_sql(e)} AS {name}" for name, e in scope.reduced.items() if name in wanted]
+        listed = ", ".join(["count(*)", *values])
+        keys = to_sql(listing("GROUP BY", grouped_by(self.keys)))
+        if self.sets:
+            sets = (f"({', '.join(map(to_sql, keys))})" for keys in self.sets)
+            keys = f"GROUP BY GROUPING SETS ({', '.join(sets)})"
+        return f"FROM (SELECT {listed} {self._rows(f'{listed} {keys}', [])} {keys}) {where}"
+
+    def _rows(self, later: str, tests: Sequence[Term]) -> str:
+        """FROM, JOIN and WHERE. They are written last first, as each may read earlier columns."""
+        sql = _where([*self.scope.frame.conditions, *tests])
+        for source in reversed(self.scope.sources):
+            on = to_sql(joined(source.on).expression) if source.on else "true"
+            rows = source.sql(names_in(f"{on} {sql} {later}"))
+            is_lateral = isinstance(source, SelectSource) and source.select.scope.borrowed
+            joining = f"{source.side} JOIN {'LATERAL' * bool(is_lateral)} {rows} ON {on}"
+            sql = f"{f'FROM {rows}' if source is self.scope.sources[0] else joining} {sql}"
+        return sql
+
+
+def _where(tests: Sequence[Term]) -> str:
+    return f"WHERE {to_sql(joined(list(tests)).expression)}" if tests else ""
