@@ -34,7 +34,7 @@ def all_rows(catalog: Catalog, table: DataTable) -> Iterator[list[JsonValue]]:
     ctx = CallContext(request, state=CallState(answers=dict(table.answers)))
     statement = Statement(ctx, catalog, catalog.all)
     if table.asked_at:
-        statement.now = datetime.fromisoformat(table.asked_at)
+        statement.clock.moment = datetime.fromisoformat(table.asked_at)
     try:
         with explained(), statement.limited(SECONDS):
             select = compile_query(statement, parse(table.query or ""))

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, ClassVar, TypeVar
@@ -17,7 +16,7 @@ from sqlglot import exp
 
 from agent.tables.catalog import Catalog
 from agent.tables.query.engine.session import Engine
-from agent.tables.query.parse.literals import now
+from agent.tables.query.parse.literals import Clock
 from agent.tables.query.parse.parser import check_parts, refuse, unwrap, written
 from agent.tables.query.plan.frame import Frame
 from agent.tables.query.plan.nodes import Node, in_order, multiplying
@@ -99,7 +98,7 @@ class Statement:
     # The same with advice for the model, and the lines of "How this was worked out".
     warnings: dict[str, str] = field(default_factory=dict)
     details: list[str] = field(default_factory=list)
-    now: datetime = field(default_factory=now)
+    clock: Clock = field(default_factory=Clock)
     # The table that was opened first, whose database all others must share.
     home: Table | None = None
     engine: Engine = field(default_factory=Engine)

@@ -15,7 +15,7 @@ CAPTIONS = {
     "SELECT name FROM order WHERE NOT (customer.city LIKE '%ar%' OR status IN ('n', 'c'))": "Orders where customer city does not contain “ar” and status is not New or Cancelled",
     "SELECT name FROM order WHERE total NOT BETWEEN 1 AND 9": "Orders where total is not between 1 and 9",
     "SELECT count(*) FROM customer WHERE orders.id IS NULL": "Customers where there are no orders: number of customers",
-    "SELECT id FROM customer c WHERE EXISTS (SELECT 1 FROM order WHERE customer = c.id AND total > c.credit)": "Customers where there are (certain orders)",
+    "SELECT id FROM customer c WHERE EXISTS (SELECT 1 FROM order WHERE customer = c.id AND total > c.credit)": "Customers where there are (orders where customer is that customer and total > that customer's credit)",
     "SELECT count(o.id) FROM customer c LEFT JOIN order o ON o.customer = c.id AND o.total > 1 AND (o.id < 2 OR o.id > 3)": "Customers joined with orders (total > 1 and (ID < 2 or ID > 3)): number of orders",
     # Groups and order
     "SELECT date_trunc('month', placed), sum(total) FROM order WHERE status = 'p' GROUP BY 1": "Orders where status is Paid, by placed (month): sum of total",

@@ -28,7 +28,7 @@ def hidden_rows(statement: Statement, main: Select) -> list[str]:
     for scope in scopes:
         terms = [*scope.terms, *scope.frame.conditions]
         read = {*scope.joined, *(node for term in terms for node in term.nodes)}
-        for node in in_order({step for node in read for step in node.lineage}):
+        for node in in_order({step for end in read for step in end.lineage}):
             is_own = node.root is scope.frame.root
             if (
                 is_own

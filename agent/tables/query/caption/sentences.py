@@ -24,7 +24,7 @@ Steps = Mapping[Select, int]
 
 
 def caption(select: Select, remarks: Iterable[str]) -> tuple[str, list[str]]:
-    """Such as "Orders where status is Paid, by month: sum of total", and the lines of its detail."""
+    """Such as "Orders where status is Paid, by month: sum of total", and the lines behind it."""
     statement = select.scope.statement
     inner = [s for s in statement.selects if s is not select and _is_step(s)]
     rows, shaping = rows_text(select.scope), _shaping(select)

@@ -23,7 +23,6 @@ from agent.tables.query.language import (  # noqa: F401
     statistics,
     windows,
 )
-from agent.tables.query.parse.literals import clock_at
 from agent.tables.query.parse.parser import conjuncts
 from agent.tables.query.scope import NeedsEngine, Scope, Statement
 from agent.tables.query.selects.base import Select
@@ -49,7 +48,7 @@ def compile_query(statement: Statement, syntax: Any, *, is_shown: bool = True) -
 
     Raises ToolFailed, or pauses the call to ask which row a name means.
     """
-    with clock_at(statement.now):
+    with statement.clock.in_use():
         select = compile_select(statement, syntax)
     for output in select.outputs:
         if output.term.kind == "interval":

@@ -132,5 +132,5 @@ def _check_weeks(keys: list[Term]) -> None:
     if {"year", "week"} <= units and not units & {"isoyear", "month", "quarter"}:
         raise ToolFailed(
             "Grouped by year and week, the week of New Year would be split, and its second half "
-            "added to another. Write extract(isoyear FROM x) for the year, or date_trunc('week', x)."
+            "misplaced. Write extract(isoyear FROM x) for the year, or date_trunc('week', x)."
         )

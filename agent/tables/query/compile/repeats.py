@@ -120,7 +120,8 @@ def _each_once(name: str, column: Term, owner: Owner) -> str:
     value = _column_name(column, owner)
     if name == "count":
         return f"To count each once, write count(DISTINCT {owner.key})."
-    return f"To take each once, write SELECT {name}(x) FROM (SELECT DISTINCT {owner.key}, {value} AS x FROM …) AS t."
+    rows = f"SELECT DISTINCT {owner.key}, {value} AS x FROM …"
+    return f"To take each once, write SELECT {name}(x) FROM ({rows}) AS t."
 
 
 def _multiplied(name: str, column: Term, owner: Owner) -> ToolFailed:

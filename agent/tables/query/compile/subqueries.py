@@ -126,9 +126,8 @@ def exists(scope: Scope, node: Any, negated: bool) -> Term:
 def _with_columns(scope: Scope, node: Any, count: int) -> Select:
     select = compile_select(scope.statement, node, scope)
     if len(select.outputs) != count:
-        raise ToolFailed(
-            f"A subquery here must select exactly {'one column' if count == 1 else f'{count} columns'}."
-        )
+        wanted = "one column" if count == 1 else f"{count} columns"
+        raise ToolFailed(f"A subquery here must select exactly {wanted}.")
     return select
 
 

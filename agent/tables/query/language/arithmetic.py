@@ -1,4 +1,4 @@
-"""Arithmetic and rounding. Decimals stay exact, and `/` drops no remainder unless that is asked for."""
+"""Arithmetic and rounding. Decimals stay exact."""
 
 import operator
 from dataclasses import replace

@@ -86,7 +86,7 @@ def comparable(scope: Scope, left: Term, right: Term, *, ordered: bool) -> tuple
         other = right if left.kind == "row" else left
         if other.kind != "text":
             raise ToolFailed(
-                f"{other.text} is no name. To compare it with a relation's id, write it as in customer_id."
+                f"{other.text} is no name. For a relation's id, write it as in customer_id."
             )
         left, right = as_text(left, scope.database), as_text(right, scope.database)
     if left.choices and left.choices == right.choices:
@@ -132,7 +132,7 @@ def folded(expression: Any) -> Template:
 
 
 def _text_key(scope: Scope, term: Term, both: list[Term], *, ordered: bool) -> Any:
-    """Two columns are compared without case. Once a function has changed one, they are as it left them."""
+    """Two columns are compared without case, but exactly once a function has changed one."""
     if any(side.is_loose for side in both):
         scope.need_engine()
         return folded(term.expression)
@@ -192,7 +192,8 @@ def _with_day(scope: Scope, left: Term, sign: str, right: Term) -> tuple[Q, str]
         name = left.real.name if left.real.node else "x"
         raise ToolFailed(
             f"Some rows fall on {start} itself, so {name} > '{start}' can be read two ways. "
-            f"To leave that day out, write {name} >= '{end}'. To take it in, write {name} >= '{start}'."
+            f"To leave that day out, write {name} >= '{end}'. "
+            f"To take it in, write {name} >= '{start}'."
         )
     return _with_period(left, sign, start, end)
 

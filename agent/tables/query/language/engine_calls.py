@@ -41,7 +41,8 @@ def called(name: str, terms: Sequence[Term]) -> str:
 
 def short_enough(sql: str, growth: int) -> str:
     """DuckDB's SQL for a text that is about to grow by a factor, or an error if it is too long."""
-    check = f"CASE WHEN strlen(t) > {MAX_TEXT_BYTES // max(growth, 1)} THEN error('A text is too long to work on. Cut it with left(x, 1000)') ELSE t END"
+    error = "error('A text is too long to work on. Cut it with left(x, 1000)')"
+    check = f"CASE WHEN strlen(t) > {MAX_TEXT_BYTES // max(growth, 1)} THEN {error} ELSE t END"
     return f"list_transform([CAST({sql} AS VARCHAR)], lambda t: {check})[1]"
 
 

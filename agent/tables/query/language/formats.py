@@ -17,9 +17,10 @@ from agent.tables.query.scope import Scope, sql_function
 
 TEXT: Any = models.TextField()
 MONTHS = (
-    "January February March April May June July August September October November December".split()
-)
-DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
+    "January", "February", "March", "April", "May", "June",
+    "July", "August", "September", "October", "November", "December",
+)  # fmt: skip
+DAYS = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
 # PostgreSQL's patterns for a number: the part of the date, and its digits.
 NUMBERS = {
     "YYYY": ("year", 4), "IYYY": ("isoyear", 4), "YY": ("year", 2), "Q": ("quarter", 1),
@@ -179,7 +180,8 @@ def _number(scope: Scope, term: Term, pattern: str) -> Term:
             "Of the formats for numbers, write one such as 'FM999,990.00', or round(x, 2)."
         )
     currency, whole, fraction, percent = found.groups("")
-    rounded = f"CAST({{0}} * {'1.000000000000001' if term.places is None else 1} AS DECIMAL(38, {len(fraction)}))"
+    nudged = "{0} * 1.000000000000001" if term.places is None else "{0}"
+    rounded = f"CAST({nudged} AS DECIMAL(38, {len(fraction)}))"
     digits = f"CAST(abs({rounded}) AS VARCHAR)"
     if "," in whole:
         grouped = f"format('{{:,}}', CAST(trunc(abs({rounded})) AS BIGINT))"
@@ -187,7 +189,8 @@ def _number(scope: Scope, term: Term, pattern: str) -> Term:
     if fraction and not whole.endswith("0"):
         digits = f"regexp_replace({digits}, '^0', '')"
     too_wide = "error('A number has more digits than its format. Add some, or use round(x, 2)')"
-    sign = f"CASE WHEN abs({rounded}) >= {10 ** len(whole.replace(',', ''))} THEN {too_wide} WHEN {rounded} < 0 THEN '-' ELSE '' END"
+    check = f"WHEN abs({rounded}) >= {10 ** len(whole.replace(',', ''))} THEN {too_wide}"
+    sign = f"CASE {check} WHEN {rounded} < 0 THEN '-' ELSE '' END"
     return in_engine(
         scope, f"'{currency}' || {sign} || {digits} || '{percent * 2}'", [term], "text", term.text
     )

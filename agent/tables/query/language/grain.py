@@ -129,7 +129,7 @@ def path_to(scope: Scope, node: Any) -> str:
 
 
 def _last_of_many(node: Node) -> Node:
-    """The table that the last to-many step on the way leads to. What follows has one row for each."""
+    """The table that the last to-many step on the way leads to."""
     steps = node.lineage
     last = max((at for at, step in enumerate(steps) if step.many), default=len(steps) - 1)
     return next((step for step in steps[last:] if step.view), node)

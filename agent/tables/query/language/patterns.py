@@ -1,7 +1,7 @@
 """Regular expressions. The engine runs them, in a time that grows only with the text."""
 
 import re
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 
 from django.db.models import BooleanField, Q
@@ -82,7 +82,7 @@ def regexp_find(scope: Scope, name: str, text: Any, pattern: Any, flags: Any = N
             scope, "len(regexp_extract_all({0}, {1}))", terms, "number", said, places=0
         )
     pieces = _PIECE.findall(written)
-    count = sum(a == "(" and b != "?" for a, b in zip(pieces, pieces[1:], strict=False))
+    count = sum(a == "(" and b != "?" for a, b in pairwise(pieces))
     groups = range(1, count + 1) if count and name != "regexp_substr" else [0]
     found = [f"regexp_extract({{0}}, {{1}}, {group})" for group in groups]
     sql = "CASE WHEN regexp_matches({{0}}, {{1}}) THEN {} END".format

@@ -13,7 +13,7 @@ STRICT = {exp.LTE: exp.LT, exp.GTE: exp.GT}
 
 
 class InSubquery(exp.In):
-    """`this IN (SELECT …)` or, with a sign, `this > ANY (…)`. It is compiled with the subqueries."""
+    """`this IN (SELECT …)` or, with a sign, `this > ANY (…)`. See compile/subqueries.py."""
 
     arg_types = {"this": True, "expression": True, "sign": False, "for_all": False}
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -41,7 +42,7 @@ SPAN_UNITS = {
     "microsecond": ("microseconds", 1),
 }
 _SPAN_PIECE = r" *+([-+]?) *+(\d{1,9}+(?:\.\d{1,9})?+) *+([a-z]++) *+"
-_stopped_at: ContextVar[datetime | None] = ContextVar("stopped_at", default=None)
+_clock: ContextVar["Clock | None"] = ContextVar("clock", default=None)
 _PERIOD = re.compile(r"(\d{4})(?:[-/.年](\d\d?)(?:[-/.月](\d\d?)日?|月)?|年)?")
 
 
@@ -84,17 +85,26 @@ def in_users_zone(moment: datetime) -> datetime:
 
 def now() -> datetime:
     """The time on the user's clock."""
-    return in_users_zone(_stopped_at.get() or timezone.now()).replace(microsecond=0)
+    clock = _clock.get() or Clock()
+    clock.was_read = True
+    return in_users_zone(clock.moment).replace(microsecond=0)
 
 
-@contextmanager
-def clock_at(moment: datetime) -> Iterator[None]:
-    """Let `now` give this moment."""
-    token = _stopped_at.set(moment)
-    try:
-        yield
-    finally:
-        _stopped_at.reset(token)
+@dataclass
+class Clock:
+    """The one moment that a statement takes for now."""
+
+    moment: datetime = field(default_factory=timezone.now)
+    was_read: bool = False
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Let `now` read this clock."""
+        token = _clock.set(self)
+        try:
+            yield
+        finally:
+            _clock.reset(token)
 
 
 def read_span(text: str) -> relativedelta | None:

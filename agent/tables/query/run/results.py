@@ -100,7 +100,8 @@ def run_query(
     if shown:
         chart = show if show in ("bar", "line") else None
         changes = {"chart": chart, "query": sql, "answers": dict(ctx.state.answers)}
-        changes["asked_at"] = statement.now.isoformat()
+        if statement.clock.was_read:
+            changes["asked_at"] = statement.clock.moment.isoformat()
         ctx.show_table(table.model_copy(update=changes))
     else:
         ctx.notify(table.caption)

@@ -153,7 +153,7 @@ class SelectSource(Source):
 
 
 class TableSource(SelectSource):
-    """The rows of one of the project's tables, with the columns that the query turns out to name."""
+    """The rows of one of the project's tables, with the columns that the query names."""
 
     scope: Scope
     select: DatabaseSelect
@@ -235,7 +235,7 @@ class LocalSource(Source):
 
 
 class WrittenSource(Source):
-    """Rows that `write` gives the SQL for, such as a UNION's. `parts` are the SELECTs behind them."""
+    """Rows that `write` gives the SQL for, such as a UNION's, and the SELECTs behind them."""
 
     def __init__(self, root: Node, alias: str = "", **options: bool) -> None:
         super().__init__(root, alias, **options)
