@@ -60,7 +60,9 @@ def rows_text(scope: Scope, steps: Steps | None = None) -> str:
         assert scope.frame.root.view
         text = _with(scope.frame.root.view.title_plural, _joined(scope))
         return _("%(rows)s where %(test)s") % {"rows": text, "test": test} if test else text
-    return _(", ").join([text, _("only where %(test)s") % {"test": test}]) if test else text
+    return (
+        _(", ").join([text, _("keeping those where %(test)s") % {"test": test}]) if test else text
+    )
 
 
 def rows_in_brief(select: Select) -> str:

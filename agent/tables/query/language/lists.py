@@ -5,6 +5,7 @@ from datetime import time
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
@@ -121,7 +122,7 @@ def generate_series(scope: Scope, name: str, start: Any, stop: Any, step: Any = 
             raise ToolFailed("A series takes whole numbers. Divide it afterwards, as in n / 10.0.")
         element, held = constant(1), "BIGINT"
         size, stride = "({1} - {0}) / NULLIF({2}, 0)", "CAST({2} AS BIGINT)"
-        element.text = _("number")
+        element.text = pgettext("in a caption", "number")
     else:
         every = converted(scope.value(step), Term(None, "interval", "The step")) if step else None
         if not (every and every.value):
@@ -145,12 +146,18 @@ def _step_of(start: Term, span: Any) -> Term:
     """What a series of dates or times holds."""
     is_midnight = start.kind == "date" or (start.is_constant and start.value.time() == time.min)
     if not is_midnight or span.hours or span.minutes or span.seconds or span.microseconds:
-        return Term(None, "datetime", _("time"))
+        return Term(None, "datetime", pgettext("in a caption", "time"))
     is_first = (
         start.value.day == 1 if start.is_constant else start.unit in ("month", "quarter", "year")
     )
     unit = "month" if is_first and not span.days else ""
-    return Term(None, "date", str(UNITS[unit]) if unit else _("date"), unit=unit, at_midnight=True)
+    return Term(
+        None,
+        "date",
+        str(UNITS[unit]) if unit else pgettext("in a caption", "date"),
+        unit=unit,
+        at_midnight=True,
+    )
 
 
 def _list(scope: Scope, node: Any) -> tuple[Term, Term]:

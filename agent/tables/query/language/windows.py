@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import BooleanField
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, pgettext
+from django.utils.translation import gettext_lazy, pgettext, pgettext_lazy
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
@@ -22,9 +22,9 @@ from agent.tables.query.selects.engine import EngineScope, grouped_by, order_by
 from agent.tables.query.selects.sources import apart
 
 PLACES = {
-    "row_number": gettext_lazy("place"),
-    "rank": gettext_lazy("rank"),
-    "dense_rank": gettext_lazy("rank"),
+    "row_number": pgettext_lazy("in a caption", "place"),
+    "rank": pgettext_lazy("in a caption", "rank"),
+    "dense_rank": pgettext_lazy("in a caption", "rank"),
     "percent_rank": gettext_lazy("relative rank"),
     "cume_dist": gettext_lazy("relative rank"),
     "ntile": gettext_lazy("band (of %(count)s)"),

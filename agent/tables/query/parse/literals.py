@@ -94,7 +94,7 @@ def now() -> datetime:
 class Clock:
     """The one moment that a statement takes for now."""
 
-    moment: datetime = field(default_factory=timezone.now)
+    moment: datetime = field(default_factory=lambda: timezone.now())
     was_read: bool = False
 
     @contextmanager
