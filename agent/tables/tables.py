@@ -81,10 +81,6 @@ class Tables(Sequence[Table]):
         """The same tables, whatever sequence they are in."""
         return tables if isinstance(tables, Tables) else cls(map(Entry.of, tables))
 
-    def plus(self, tables: Iterable[Table]) -> "Tables":
-        """These tables, and some more."""
-        return Tables([*self.entries, *map(Entry.of, tables)])
-
     @property
     def offered(self) -> list[Entry]:
         """The entries that the model is told of."""
