@@ -109,6 +109,10 @@ class Assistant(BaseAgent):
         """Whether this user may chat at all. Every route asks."""
         return is_allowed(request.user, self.permission)
 
+    def get_suggestions(self, request: HttpRequest) -> "Sequence[StrOrPromise]":
+        """The prompts on this user's empty chat."""
+        return self.suggestions
+
     def get_tenant(self, request: HttpRequest) -> object:
         """The request's tenant, or None outside any. Nothing else says whose a conversation is."""
         return stated_tenant(request)

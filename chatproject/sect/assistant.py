@@ -104,6 +104,7 @@ research = SubAgent(
 )
 
 admin_tools = AdminTools(only=[Cultivator, LedgerEntry, Peak])  # `peaks` wins, and only reads
+TRANSFER = gettext_lazy("Transfer 王五 to Sword Peak")
 
 
 class Steward(Assistant):
@@ -115,6 +116,11 @@ class Steward(Assistant):
         if user.is_staff and user.has_perms(["sect.view_cultivator", "sect.view_ledgerentry"]):
             return [admin_tools, peaks, transfer_cultivator, search_library]
         return self.tools
+
+    def get_suggestions(self, request: HttpRequest) -> Sequence[Any]:
+        """Only what this user may do."""
+        may_transfer = request.user.has_perm("sect.change_cultivator")
+        return [text for text in self.suggestions if may_transfer or text is not TRANSFER]
 
 
 def _notice() -> SafeString:
@@ -139,7 +145,7 @@ assistant = Steward(
         gettext_lazy("How many spirit stones did 张三 spend?"),
         gettext_lazy("Who are the top five spenders?"),
         gettext_lazy("Chart spending by month"),
-        gettext_lazy("Transfer 王五 to Sword Peak"),
+        TRANSFER,
         gettext_lazy("Research Sword Peak"),
     ],
     model=rule_model,

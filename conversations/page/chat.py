@@ -53,7 +53,7 @@ def chat_context(request: HttpRequest, mock_user_id: str = "") -> dict[str, Any]
     """What chat.html needs, as a page and in the panel."""
     assistant = conf.assistant()
     return {
-        "suggestions": assistant.suggestions,
+        "suggestions": assistant.get_suggestions(request),
         "notice": "" if conf.config().model else assistant.notice,
         "may_share": request.user.has_perm(SHARE_PERMISSION),
         "script_config": _script_config(request, mock_user_id),

@@ -143,30 +143,39 @@ def test_a_hidden_namesake_does_not_make_a_name_ambiguous(demo):
     assert "暗堂" not in answered.body
 
 
-def test_several_questions_come_one_after_the_other(demo):
-    first = demo.send("查询张三和李四，然后把王五调到剑峰")
-    second = demo.reply(first, selectedId="U023")
+def look_ups(*names):
+    return [("find_cultivator", {"query": name}) for name in names]
+
+
+def test_several_questions_come_one_after_the_other(api, provider):
+    transfer = ("transfer_cultivator", {"cultivator": "王五", "peak": "剑峰"})
+    provider.script(calls(*look_ups("张三", "李四"), transfer))
+    first = api.send("查询张三和李四，然后把王五调到剑峰")
+    second = api.reply(first, selectedId="U023")
     assert second.candidate_ids == ["U031", "U032"]
-    approval = demo.reply(first, selectedId="U031")
+    approval = api.reply(first, selectedId="U031")
     assert approval.one("CONFIRMATION")["kind"] == "approval"
     assert Cultivator.objects.get(pk="U040").peak.name == "丹峰"
-    done = demo.reply(first, selectedId=approval.candidate_ids[0])
-    assert all(fact in done.text for fact in ("金丹中期", "筑基中期", "已将王五从丹峰调到剑峰"))
+    api.reply(first, selectedId=approval.candidate_ids[0])
+    told = str(provider.requests[-1]["messages"])
+    assert all(fact in told for fact in ("双灵根", "筑基期", "已将王五从丹峰调到剑峰"))
     steps = [
-        step["toolName"] for m in demo.messages(first) for step in m["metadata"].get("steps", [])
+        step["toolName"] for m in api.messages(first) for step in m["metadata"].get("steps", [])
     ]
     assert steps == ["find_cultivator", "find_cultivator", "transfer_cultivator"]
 
 
-def test_a_run_of_questions_may_be_longer_than_the_history_window(demo):
-    turn = demo.send("查询" + "、".join(["张三"] * 7))
+def test_a_run_of_questions_may_be_longer_than_the_history_window(api, provider):
+    provider.script(calls(*look_ups(*["张三"] * 7)))
+    turn = api.send("查询张三")
     for _ in range(7):
-        turn = demo.reply(turn, selectedId="U022")
-    assert turn.text.count("天灵根") == 7
+        turn = api.reply(turn, selectedId="U022")
+    results = [m["content"] for m in provider.requests[-1]["messages"] if m["role"] == "tool"]
+    assert ["天灵根" in result for result in results] == [True] * 7
 
 
 def test_looking_up_several_of_the_offered_rows_records_no_choice(api, provider):
-    look_up = [("find_cultivator", {"query": name}) for name in ("张三", "U021", "U022")]
+    look_up = look_ups("张三", "U021", "U022")
     provider.script(calls(look_up[0]), calls(*look_up[1:]))
     asked = api.send("hi")
     api.reply(asked, "Neither. Compare both")

@@ -7,44 +7,46 @@ from typing import Any
 
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
-from pydantic_ai.messages import ToolCallPart
 
 from agent.approvals.approval import REJECTED
-from chatproject.sect.rules.memory import Memory
+from chatproject.sect.rules.memory import Result
 
 
-def answer(call: ToolCallPart, memory: Memory, attribute: str | None = None) -> str:
+def answer(result: Result, attribute: str | None = None) -> str:
     """What came of a call. Of a cultivator, it tells only the `attribute` if there is one."""
-    output, arguments = memory.output(call), memory.as_chosen(call)[1]
-    if output == REJECTED and call.tool_name == "change":
-        return _("Nothing was changed.")
+    (tool, arguments), output, failed = result
     if output == REJECTED:
-        name = memory.names.get(arguments["cultivator"], arguments["cultivator"])
-        return _("The transfer of %(name)s was cancelled.") % {"name": plain(name)}
-    if memory.results[call.tool_call_id].outcome == "success":
-        match call.tool_name:
-            case "find_cultivator" if "instead" in (found := json.loads(output)):
-                return _figures(found, "") if "rows" in found else f"**{plain(found['name'])}**"
-            case "find_cultivator":
-                return _cultivator(json.loads(output), attribute)
-            case "query":
-                return _figures(json.loads(output), arguments["sql"])
-            case "change":
-                return _("Records changed: **%(total)d**.") % {
-                    "total": json.loads(output)["changed"]
-                }
-            case "search_library":
-                return _scrolls(json.loads(output))
-            case "dispatch_sub_agent":
-                return output
-    if call.tool_name == "search_library" and "find_cultivator" in output:
-        return _scrolls([])
+        return _("Nothing was changed.")
+    if failed:
+        return _failure(tool, output)
+    match tool:
+        case "find_cultivator":
+            return _cultivator(json.loads(output), attribute)
+        case "query":
+            return _figures(json.loads(output), arguments["sql"])
+        case "change" if "added" in (counts := json.loads(output)):
+            return _("Records added: **%(total)s**.") % {"total": counts["added"]}
+        case "change":
+            return _("Records changed: **%(total)d**.") % {"total": counts.get("changed", 0)}
+        case "search_library":
+            return _scrolls(json.loads(output))
+        case "dispatch_sub_agent":
+            return output
     return plain(output)
 
 
 def plain(value: Any) -> str:
     """A value as Markdown that shows it literally."""
     return re.sub(r"([\\`*_\[\]<>|~#&])", r"\\\1", " ".join(str(value).split()))
+
+
+def _failure(tool: str, output: str) -> str:
+    """A name that fits nobody is reported in the user's words. Other errors are for a model."""
+    if tool == "search_library":
+        return _scrolls([])
+    if tool in ("query", "change") and "“" not in output.partition("\n")[0]:
+        return _("That did not work, and nothing was changed.")
+    return plain(output)
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
@@ -80,6 +82,8 @@ def _figures(result: dict[str, Any], sql: str) -> str:
     rows = result["rows"]
     if not rows or rows == [[None]]:
         return _("There is no such record: %(what)s.") % {"what": plain(result["caption"])}
+    if " FROM file" in sql:
+        return _("With the sample file, try “How much does each get?” and “Import it”.")
     if sql.startswith("SELECT count(*) FROM these"):
         return _("Matching records: **%(total)d**.") % {"total": rows[0][0]}
     if sql.startswith("SELECT count(*)"):

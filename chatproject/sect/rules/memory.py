@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_ai.messages import ModelMessage, ModelResponse, ToolCallPart, ToolReturnPart
 
@@ -13,100 +13,90 @@ from chatproject.sect.rules.page import Page, is_many
 Call = tuple[str, dict[str, Any]]
 CHOOSE = "choose_option"
 NOTE = re.compile(f"{NOTE_START}.*?{NOTE_END}", re.DOTALL)
-IN_SQL = r"(?<=\b{} = ')(?:[^']|'')+"
+CULTIVATOR_IN_SQL = r"(?<=\bcultivator = ')[^']+"
+CULTIVATOR_ARGUMENTS = {"find_cultivator": "query", "transfer_cultivator": "cultivator"}
+
+
+class Result(NamedTuple):
+    """A call, and what it gave."""
+
+    call: Call
+    output: str
+    failed: bool
 
 
 class Memory:
-    """What was said, the latest calls with their results, and who was last spoken of."""
+    """What was said, the latest results, and who was last spoken of."""
 
     def __init__(self, messages: list[ModelMessage]) -> None:
         self.said: list[str] = []
         self.has_new_message = False
-        self.calls: list[ToolCallPart] = []
-        self.chosen_for: list[Call] = []  # the calls that a choose_option is about to answer
-        self.results: dict[str, ToolReturnPart] = {}
+        self.results: list[Result] = []
+        # The call that stood at cards when the user typed instead of clicking.
+        self.waiting: Call | None = None
         self.last_cultivator: str | None = None
         self.page: Page | None = None
-        self.note = ""
-        self.names: dict[str, str] = {}  # by "id:U022"
-        self._clicks: dict[str, str] = {}
+        self._note = ""
+        calls: dict[str, ToolCallPart] = {}
         for message in messages:
             if isinstance(message, ModelResponse):
-                is_choice = [call.tool_name for call in message.tool_calls] == [CHOOSE]
-                self.chosen_for = list(map(self.as_chosen, self.not_run())) if is_choice else []
-                self.calls, self.results, self._clicks = message.tool_calls, {}, {}
-                self.has_new_message = False
+                calls = {call.tool_call_id: call for call in message.tool_calls}
+                if [call.tool_name for call in message.tool_calls] != [CHOOSE]:
+                    self.waiting = None
+                self.results, self.has_new_message = [], False
                 continue
             for part in message.parts:
                 if isinstance(part, ToolReturnPart):
-                    self.results[part.tool_call_id] = part
+                    call = part.tool_name, calls[part.tool_call_id].args_as_dict()
+                    self._note_result(Result(call, str(part.content), part.outcome == "failed"))
                 elif part.part_kind == "user-prompt":
                     self._note_prompt(str(part.content))
-            for call in self.calls:
-                self._note_cultivator(call)
-            self.names |= {f"id:{id}": text.split()[0] for id, text in self.offered().items()}
+
+    def offered(self) -> dict[str, str]:
+        """The texts of the waiting call's cards, by id."""
+        note = "".join(result.output for result in self.results)
+        return {id: text for text, id in re.findall(r"^\d+\. (.*) \(ID: ([A-Z]\w+)\)", note, re.M)}
+
+    def files(self) -> list[tuple[str, list[str]]]:
+        """The tables of the attached files, with their columns."""
+        sheets = re.findall(r"^(file\d+): (\{.*\})", self._note, re.M)
+        return [(table, list(json.loads(about).get("columns", ()))) for table, about in sheets]
+
+    def _note_result(self, result: Result) -> None:
+        self.results.append(result)
+        (tool, arguments), output = result.call, result.output
+        if output.startswith("Not run"):
+            self.waiting = result.call
+        in_sql = re.search(CULTIVATOR_IN_SQL, arguments.get("sql", ""))
+        named = in_sql[0] if in_sql else arguments.get(CULTIVATOR_ARGUMENTS.get(tool, ""))
+        self.last_cultivator = named or self.last_cultivator
+        if tool == "find_cultivator":
+            with suppress(ValueError):  # only a record that was found is JSON
+                self.last_cultivator = f"id:{json.loads(output)['id']}"
 
     def _note_prompt(self, prompt: str) -> None:
         if notes := NOTE.findall(prompt):  # a click has none
-            self.note = notes[-1]
-            before, self.page = self.page, Page.read(notes[-1])
+            self._note = notes[-1]
+            before, self.page = self.page, Page.read(self._note)
             if self.page and self.page not in (before, Page()) and not is_many(self.page.rows):
                 self.last_cultivator = self.page.rows if self.page.table == "cultivator" else None
-        clicked = re.escape(user_prompt("", "KEY", "")).replace("KEY", "(.+?)") + "(.*)"
+        clicked = re.escape(user_prompt("", "KEY", "")).replace("KEY", "(.+?)") + ".*"
         # Clicks on several cards in a row arrive as one message.
         for paragraph in NOTE.sub("", prompt).strip().split("\n\n"):
-            if click := re.fullmatch(clicked, paragraph):
-                self._clicks[click[1]] = self.names[f"id:{click[1]}"] = click[2]
-            elif self.has_new_message:
+            click = re.fullmatch(clicked, paragraph)
+            if click and click[1].isalnum():  # not Approve, Reject or "all of them"
+                self.last_cultivator = f"id:{click[1]}"
+                self.waiting = self.waiting and with_row(self.waiting, click[1])
+            elif not click and self.has_new_message:
                 self.said[-1] += f"\n{paragraph}"
-            else:
+            elif not click:
                 self.said.append(paragraph)
             self.has_new_message = not click
 
-    def _note_cultivator(self, call: ToolCallPart) -> None:
-        self.last_cultivator = named_in(self.as_chosen(call), "cultivator") or self.last_cultivator
-        with suppress(ValueError, KeyError, TypeError):  # only a record that was found has these
-            row = json.loads(self.output(call))
-            self.names[f"id:{row['id']}"], self.last_cultivator = row["name"], f"id:{row['id']}"
-
-    def as_chosen(self, call: ToolCallPart) -> Call:
-        """The call, with the rows that the user has clicked on in place of their names."""
-        chosen = (call.tool_name, call.args_as_dict())
-        for id, label in self._clicks.items():
-            name = named_in(chosen, _table_of(id))
-            is_its_row = name and (len(self.calls) == 1 or label.startswith(name))
-            if is_its_row and id.isalnum():  # not Approve, Reject or "all of them"
-                chosen = with_row(chosen, id)
-        return chosen
-
-    def output(self, call: ToolCallPart) -> str:
-        """What the call gave."""
-        return str(self.results[call.tool_call_id].content)
-
-    def not_run(self) -> list[ToolCallPart]:
-        """The calls that waited on cards when the user typed instead; the asking one first."""
-        return [call for call in self.calls if self.output(call).startswith("Not run")]
-
-    def offered(self) -> dict[str, str]:
-        """Those cards' texts by id."""
-        note = "".join(map(self.output, self.not_run()))
-        return {id: text for text, id in re.findall(r"^\d+\. (.*) \(ID: (\w+)\)", note, re.M)}
-
-
-def named_in(call: Call, table: str) -> str | None:
-    """The cultivator or the peak that a call names."""
-    tool, arguments = call
-    in_sql = re.search(IN_SQL.format(table), arguments.get("sql") or arguments.get("where", ""))
-    return in_sql[0] if in_sql else arguments.get("query" if tool == f"find_{table}" else table)
-
 
 def with_row(call: Call, id: str) -> Call:
-    """The call, for the cultivator or the peak with this id."""
-    (tool, arguments), table = call, _table_of(id)
-    name = "query" if tool == f"find_{table}" else table
-    changed = {k: re.sub(IN_SQL.format(table), f"id:{id}", v) for k, v in arguments.items()}
-    return tool, changed | ({name: f"id:{id}"} if name in arguments else {})
-
-
-def _table_of(id: str) -> str:
-    return "peak" if id.isdigit() else "cultivator"
+    """The call, for the cultivator with this id."""
+    tool, arguments = call
+    if name := CULTIVATOR_ARGUMENTS.get(tool):
+        return tool, arguments | {name: f"id:{id}"}
+    return tool, arguments | {"sql": re.sub(CULTIVATOR_IN_SQL, f"id:{id}", arguments["sql"])}

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from django.utils import translation
@@ -13,11 +13,10 @@ from pydantic_ai.models.function import AgentInfo, DeltaThinkingPart, DeltaToolC
 from pydantic_ai.profiles import ModelProfile
 
 from agent.runtime.planner import PLANNING
-from chatproject.sect.rules import files
 from chatproject.sect.rules.answers import answer, plain
-from chatproject.sect.rules.decisions import CALLS, CannotDecide, abilities, decide
-from chatproject.sect.rules.intents import Intent, understand
+from chatproject.sect.rules.calls import CALLS, Declined, abilities, decide
 from chatproject.sect.rules.memory import Call, Memory
+from chatproject.sect.rules.sentences import understand
 
 RESEARCH_INSTRUCTIONS = "Study the subject in the roster and the library, then report briefly."
 
@@ -56,72 +55,61 @@ def _respond(memory: Memory, info: AgentInfo) -> Response:
     instructions = info.instructions or ""
     if RESEARCH_INSTRUCTIONS in instructions:
         return _research(memory)
-    intents = understand(memory.said[-1]) if memory.said else []
     if PLANNING in instructions:
-        return _plan(intents)
-    if memory.chosen_for and not memory.has_new_message:
-        return Response(_("The choice is noted, so I ask again."), calls=memory.chosen_for)
-    waiting, done = memory.not_run(), [(r.tool_name, r.outcome) for r in memory.results.values()]
-    is_found = not memory.has_new_message and done == [("find_cultivator", "success")]
-    if is_found and [intent.kind for intent in intents] == ["transfer"]:
-        intents = [replace(intents[0], who="him", traits={})]
-    elif not memory.has_new_message or (intents == [Intent("continue")] and done and not waiting):
+        return _plan(memory)
+    request = understand(memory.said[-1] if memory.said else "")
+    if memory.waiting and not memory.has_new_message:
+        return Response(_("The choice is noted, so I ask again."), calls=[memory.waiting])
+    goes_on = request.kind == "continue" and memory.results and not memory.waiting
+    if goes_on or not memory.has_new_message:
         return Response(_("The tools have answered, so I set out their results."), _report(memory))
-    # Calls that finished beside the waiting ones have not been reported yet.
-    told = [_report(memory)] if waiting else []
-    if waiting and not memory.offered() and intents == [Intent("agree")]:
-        told.append(_("Words approve nothing. Please use the buttons below."))
-    tools = {tool.name: tool.description or "" for tool in info.function_tools}
-    # The sect master's `change` only adds to the ledger.
-    only_adds = "INSERT (" in tools.get("change", "") and "UPDATE (" not in tools["change"]
     try:
-        about_file = files.call_for(memory, set(tools))
-        others = set(tools) - {"change"} if only_adds else set(tools)
-        calls = [about_file] if about_file else decide(intents, memory, others)
-    except CannotDecide as reply:
-        text = "\n\n".join([*told, str(reply)])
-        return Response(_("No rule leads to a tool that I can call here."), text)
-    listed = "; ".join(f"{tool} {json.dumps(args, ensure_ascii=False)}" for tool, args in calls)
-    reasoning = _("By my rules, this calls for: %(calls)s") % {"calls": listed}
-    return Response(reasoning, "\n\n".join(told).strip(), calls)
+        tool, arguments = call = decide(request, memory)
+        _check_is_allowed(call, info)
+    except Declined as reply:
+        return Response(_("No rule leads to a tool that I can call here."), str(reply))
+    listed = f"{tool} {json.dumps(arguments, ensure_ascii=False)}"
+    is_in_words = request.kind == "agree" and not memory.offered()
+    text = _("Words approve nothing. Please use the buttons below.") if is_in_words else ""
+    return Response(_("By my rules, this calls for: %(calls)s") % {"calls": listed}, text, [call])
 
 
-def _plan(intents: list[Intent]) -> Response:
-    calls = [CALLS[intent.kind](intent, intent.who) for intent in intents if intent.kind in CALLS]
-    steps = [{"action": tool} for tool, _arguments in calls]
+def _check_is_allowed(call: Call, info: AgentInfo) -> None:
+    """Raises Declined unless the user has the tool, and for a change its verb."""
+    tool, arguments = call
+    described = next((t.description or "" for t in info.function_tools if t.name == tool), None)
+    verb = f"{arguments['sql'].split()[0]} (" if tool == "change" else ""
+    if described is None or verb not in described:
+        raise Declined(_("You do not have permission to do that."))
+
+
+def _plan(memory: Memory) -> Response:
+    steps = []
+    with suppress(Declined):
+        steps.append({"action": decide(understand(memory.said[-1]), memory)[0]})
     reasoning = _("Requests that my rules find in the message: %(count)d.") % {"count": len(steps)}
     return Response(reasoning, json.dumps({"steps": steps}))
 
 
 def _report(memory: Memory) -> str:
-    if text := files.report(memory):
-        return text
     # The question may lie behind a reply such as "第二个".
-    finds = ([i for i in understand(text) if i.kind == "find"] for text in reversed(memory.said))
-    attributes = {intent.slots.get("attribute") for intent in next(filter(None, finds), [])}
-    attribute = attributes.pop() if len(attributes) == 1 else None  # else the whole records
-    calls = [call for call in memory.calls if call not in memory.not_run()]
-    said = memory.said[-1] if memory.said else ""
-    is_guess = "叫" not in said and any(i.kind == "list" and i.who for i in understand(said))
-    if is_guess and all('"total":0' in memory.output(c).replace(" ", "") for c in calls):
-        return abilities()  # in "有几个长老", 长老 was no name
-    parts = [answer(call, memory, attribute) for call in calls]
-    failed = [call for call in calls if memory.results[call.tool_call_id].outcome == "failed"]
-    unfound = (re.search("“(.+)”", memory.output(call)) for call in failed)
-    if any(name and (len(name[1]) > 3 or name[1] == memory.said[-1]) for name in unfound):
-        parts.append(abilities())  # perhaps it was no name, or more than a name
+    requests = map(understand, reversed(memory.said))
+    slots = next((slots for kind, slots in requests if kind == "find"), {})
+    parts = [answer(result, slots.get("attribute")) for result in memory.results]
+    if "name" in slots and [(r.call[0], r.failed) for r in memory.results] == [
+        ("find_cultivator", True)
+    ]:
+        parts.append(abilities())  # perhaps it was no name
     return "\n\n".join(parts)
 
 
 def _research(memory: Memory) -> Response:
-    subject = memory.said[0]
-    if memory.calls:
-        title = _("**Report on %(subject)s**") % {"subject": plain(subject)}
-        return Response("", "\n\n".join([title, *(answer(c, memory) for c in memory.calls)]))
-    asked = [intent for intent in understand(subject) if intent.kind == "narrow"]
-    counts = (replace(intent, slots={"group": "realm"}) for intent in asked)
-    calls = [*(CALLS["count"](i, "") for i in counts), *(CALLS["list"](i, "") for i in asked)]
-    return Response("", calls=[*calls, ("search_library", {"query": subject})])
+    peak = memory.said[0]
+    if memory.results:
+        title = _("**Report on %(subject)s**") % {"subject": plain(peak)}
+        return Response("", "\n\n".join([title, *map(answer, memory.results)]))
+    slots = {"peak": peak, "group": "realm", "subject": peak}
+    return Response("", calls=[CALLS[kind](slots) for kind in ("groups", "list", "library")])
 
 
 rule_model = FunctionModel(

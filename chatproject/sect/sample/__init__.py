@@ -20,6 +20,11 @@ PEAKS = {
 }
 
 
+def read_rows(name: str) -> Iterator[dict[str, str]]:
+    """The rows of one of the sample's CSV files."""
+    return csv.DictReader((files(__name__) / name).read_text("utf-8").splitlines())
+
+
 @transaction.atomic
 def load_sample() -> None:
     """Add the peaks, the roster and the library."""
@@ -31,7 +36,7 @@ def load_sample() -> None:
     }
 
     def rows(name: str) -> Iterator[dict[str, Any]]:
-        for row in csv.DictReader((files(__name__) / name).read_text("utf-8").splitlines()):
+        for row in read_rows(name):
             yield row | {"peak": peaks[row["peak"]]}
 
     Cultivator.objects.bulk_create(Cultivator(**row) for row in rows("cultivators.csv"))

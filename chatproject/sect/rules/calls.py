@@ -1,0 +1,190 @@
+"""From a request to a tool call."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.utils import timezone
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
+
+from agent.questions import ALL_OF_THEM
+from agent.runtime.sub_agents import DISPATCH
+from chatproject.sect.rules.memory import CHOOSE, Call, Memory, with_row
+from chatproject.sect.rules.page import COLUMNS, condition, is_many
+from chatproject.sect.rules.sentences import Request
+from chatproject.sect.sample import PEAKS
+
+Slots = dict[str, str]
+# The requests that can be about the page's row or rows, by the page's table and by what was said.
+ON_PAGE = {
+    ("cultivator", "this"): {"find", "change", "transfer", "total"},
+    ("cultivator", "these"): {"these", "count", "change", "total"},
+    ("ledger_entry", "this"): {"find", "change"},
+    ("ledger_entry", "these"): {"these", "count", "change", "sum"},
+}
+SAMPLE_COLUMNS = {"日期", "修士", "灵石"}
+IMPORT = """INSERT INTO ledger_entry (date, cultivator, amount, kind, purpose) \
+SELECT "日期", "修士", "灵石", 'income', 'mission' FROM {file}"""
+
+
+class Declined(Exception):
+    """Its message is the reply."""
+
+
+def decide(request: Request, memory: Memory) -> Call:
+    """The call that the request asks for. Raises Declined."""
+    kind, slots = request
+    if kind == "dismiss":
+        raise Declined(_("All right. I will leave it there."))
+    if memory.waiting and (call := _reply_to_cards(request, memory.waiting, memory.offered())):
+        return call
+    if "id" in slots:
+        kind, slots = "find", {"who": slots["id"]}
+    # Later in a conversation, "How much last month?" may be about whoever came before.
+    is_vague = not slots.keys() - {"money", "period"} and len(memory.said) > 1
+    if kind not in CALLS or (kind in ("count", "total") and is_vague):
+        raise Declined(abilities(memory))
+    if kind in ("file", "rewards", "import"):
+        slots = slots | {"file": _file(kind, memory)}
+    return CALLS[kind](slots | _meant(kind, slots, memory))
+
+
+def abilities(memory: Memory | None = None) -> str:
+    """The reply to anything that the rules do not understand."""
+    if memory and memory.page and memory.page.rows:
+        return _(
+            "I am a small rule-based model. About the page, I only understand requests like "
+            "these:\n\n- Look up this one\n- Change this one's status to 闭关\n- List these\n"
+            "- How many of these?\n- How much did these spend? (on the roster)\n"
+            "- Add up these (on the ledger)"
+        )
+    return _(
+        "I am a small rule-based model, and only understand requests like these:\n\n"
+        "- Look up 张三\n- What is his spirit root?\n- Who is on Sword Peak?\n"
+        "- How many cultivators are on each peak?\n- How much did 张三 spend last month?\n"
+        "- Top five spenders\n- Chart spending by month\n- Transfer 王五 to Sword Peak\n"
+        "- Search the library for 御剑\n- Research Sword Peak"
+    )
+
+
+def _reply_to_cards(request: Request, waiting: Call, cards: dict[str, str]) -> Call | None:
+    """The waiting call again, if the message answers its cards."""
+    (kind, slots), (tool, arguments) = request, waiting
+    if kind == "agree":
+        return waiting
+    if kind == "all" and cards and tool == "query":
+        return CHOOSE, {"option_id": ALL_OF_THEM}
+    if kind != "pick" or not cards:
+        return None
+    if tool == "find_cultivator" and (traits := _traits(slots)):  # it may be none of those shown
+        return tool, arguments | {"where": " AND ".join(traits)}
+    if "position" in slots:
+        ids = list(cards)[int(slots["position"]) :][:1]
+    else:
+        [value] = slots.values()
+        words = (value.upper(), PEAKS.get(value, value))
+        ids = [id for id, text in cards.items() if any(w in f"{id} {text}" for w in words)]
+    return with_row(waiting, ids[0]) if len(ids) == 1 else None
+
+
+def _meant(kind: str, slots: Slots, memory: Memory) -> Slots:
+    """Whom "he", "this one" or "these" stands for. Raises Declined."""
+    who, page = slots.get("who"), memory.page
+    if who not in ("he", "this", "these"):
+        return {}
+    if who == "he" or not page:
+        if who != "these" and memory.last_cultivator:
+            return {"who": memory.last_cultivator}
+    elif page.is_unreadable:
+        raise Declined(_("I cannot read the records on this page."))
+    elif page.rows and (who == "these" or not is_many(page.rows)):
+        is_for_people = "attribute" in slots or "这个人" in memory.said[-1]
+        if kind not in ON_PAGE.get((page.table, who), ()) or (
+            is_for_people and page.table != "cultivator"
+        ):
+            raise Declined(abilities(memory))
+        return {"who": page.rows, "table": page.table}
+    raise Declined(_("Who do you mean? Please give a name."))
+
+
+def _file(kind: str, memory: Memory) -> str:
+    """The table of the latest attached file. Raises Declined."""
+    if not (files := memory.files()):
+        raise Declined(abilities(memory))
+    table, columns = files[-1]
+    if kind != "file" and not SAMPLE_COLUMNS.issubset(columns):
+        raise Declined(_("I can only add up or import a file with the sample's columns."))
+    return table
+
+
+def _traits(slots: Slots) -> list[str]:
+    values = {"peak": slots.get("peak") or slots.get("unknown"), "realm": slots.get("realm")}
+    return [condition(column, value) for column, value in values.items() if value]
+
+
+def _query(select: str, conditions: list[str], rest: str = "", show: str = "table") -> Call:
+    where = f" WHERE {' AND '.join(conditions)}" if conditions else ""
+    return "query", {"sql": f"{select}{where} {rest}".strip(), "show": show}
+
+
+def _rows(slots: Slots, columns: str = "", rest: str = "", show: str = "table") -> Call:
+    """A query of the rows on the page, or else of the roster."""
+    table, who = slots.get("table", "cultivator"), slots.get("who", "")
+    select = f"SELECT {columns or COLUMNS[table]} FROM {who if is_many(who) else table}"
+    one_row = [condition("id", who)] if who and not is_many(who) else []
+    return _query(select, _traits(slots) + one_row, rest, show)
+
+
+def _find(slots: Slots) -> Call:
+    if slots.get("table") == "ledger_entry":
+        return _rows(slots)
+    return "find_cultivator", {"query": slots.get("who") or slots["name"]}
+
+
+def _change(slots: Slots) -> Call:
+    rows = condition("id" if "table" in slots else "cultivator", slots["who"])
+    table = slots.get("table", "cultivator")
+    return "change", {
+        "sql": f"UPDATE {table} SET {slots['field']} = '{slots['value']}' WHERE {rows}"
+    }
+
+
+def _ledger(slots: Slots, group: str = "", rest: str = "", show: str = "table") -> Call:
+    columns = {"who": "cultivator", "money": "kind", "purpose": "purpose"}
+    conditions = [condition(column, slots[s]) for s, column in columns.items() if s in slots]
+    if period := slots.get("period"):
+        first = {"day": 1} if "month" in period else {"month": 1, "day": 1}
+        start = timezone.localdate().replace(**first)
+        if period.startswith("last"):
+            conditions.append(f"date < '{start}'")
+            start = (start - timedelta(days=1)).replace(**first)
+        conditions.append(f"date >= '{start}'")
+    return _query(f"SELECT {group}sum(amount) FROM ledger_entry", conditions, rest, show)
+
+
+def _research(slots: Slots) -> Call:
+    peak = PEAKS[slots["peak"]] if get_language() == "en" else slots["peak"]
+    return DISPATCH, {"agent_type": "research", "task": peak}
+
+
+IN_ORDER, LARGEST_FIRST = "GROUP BY 1 ORDER BY 1", "GROUP BY 1 ORDER BY 2 DESC"
+CALLS: dict[str, Callable[[Slots], Call]] = {
+    "find": _find,
+    "list": _rows,
+    "these": _rows,
+    "count": lambda s: _rows(s, "count(*)", show="none"),
+    "groups": lambda s: _rows(s, f"{s['group']}, count(*)", IN_ORDER, "bar"),
+    "sum": lambda s: _rows(s, "kind, sum(amount)", IN_ORDER),
+    "total": _ledger,
+    "top": lambda s: _ledger(s, "cultivator, ", f"{LARGEST_FIRST} LIMIT 5", "bar"),
+    "monthly": lambda s: _ledger(s, "date_trunc('month', date), ", IN_ORDER, "line"),
+    "change": _change,
+    "transfer": lambda s: ("transfer_cultivator", {"cultivator": s["who"], "peak": s["peak"]}),
+    "file": lambda s: _query(f"SELECT * FROM {s['file']}", []),
+    "rewards": lambda s: _query(
+        f'SELECT "修士", sum("灵石") FROM {s["file"]}', [], LARGEST_FIRST, "bar"
+    ),
+    "import": lambda s: ("change", {"sql": IMPORT.format(**s)}),
+    "library": lambda s: ("search_library", {"query": s["subject"]}),
+    "research": _research,
+}
