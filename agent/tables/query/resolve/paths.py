@@ -188,12 +188,12 @@ def _resolve(scope: Scope, path: list[str]) -> Term:
     if len(path) > 1:
         for owner in scopes if scope.clause in ("WHERE", "ON") else scopes[:1]:
             if first in owner.aliases:
-                return _lend(scopes, owner, _from_alias(owner, first, path[1:]))
+                return _note_outer_column(scopes, owner, _from_alias(owner, first, path[1:]))
     # What SQL would find comes before other spellings, such as `customer_id` for a customer's id.
     for strict in (True, False):
         for owner in scopes:
             if term := _unqualified(owner, path, strict):
-                return _lend(scopes, owner, term)
+                return _note_outer_column(scopes, owner, term)
     raise _no_such_column(scope, path)
 
 
@@ -226,7 +226,7 @@ def _no_such_column(scope: Scope, path: list[str]) -> ToolFailed:
     return _unknown(path[0], owner, names, [".".join([way, *path[1:]]) for way in paths])
 
 
-def _lend(scopes: list[Scope], owner: Scope, term: Term) -> Term:
+def _note_outer_column(scopes: list[Scope], owner: Scope, term: Term) -> Term:
     """A column of a query further out is noted in those inside it, and says whose it is."""
     borrowers, root = scopes[: scopes.index(owner)], owner.frame.root
     if any(borrower.in_engine != owner.in_engine for borrower in borrowers):
