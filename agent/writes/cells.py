@@ -72,13 +72,14 @@ class Cells:
     def _converter(self, name: str, is_written_as_key: bool) -> Callable[[Any], Any]:
         """Gives a cell's value or its Invalid. Each distinct cell is read once."""
         at, field = self._places[name], self._reader.fields[name]
-        cells = {row[at] for row in self._selection.rows if not isinstance(row[at], dict | list)}
-        cells -= {None, ""}
         if relation := self._reader.relations.get(name):
+            cells = {str(row[at]) for row in self._selection.rows if row[at] not in (None, "")}
             are_keys = is_written_as_key or self._selection.are_keys[at]
             is_list = isinstance(field, forms.ModelMultipleChoiceField)
             found = _related(relation, cells, are_keys=are_keys, is_list=is_list)
-            return lambda cell: found.get(cell, [] if is_list else None)
+            return lambda cell: found.get(
+                cell if cell is None else str(cell), [] if is_list else None
+            )
         written = self._selection.expression(at)
         may_round = not (written.is_star or isinstance(written, exp.Column | exp.Literal))
         is_constant = not (written.is_star or written.find(exp.Column))
@@ -91,20 +92,24 @@ class Cells:
             except (ToolFailed, OverflowError) as error:
                 return self._wrong(name, cell, error)
 
-        known = {cell: convert(cell) for cell in cells}
-        return lambda cell: (
-            convert(cell) if isinstance(cell, dict | list) else known.get(cell)  # JSON has no hash
-        )
+        known: dict[str, Any] = {}
+
+        def convert_once(cell: Any) -> Any:
+            if (text := repr(cell)) not in known:  # 1.1 equals 1.10, and JSON has no hash
+                known[text] = convert(cell)
+            return known[text]
+
+        return convert_once
 
     def _wrong(self, name: str, cell: Any, error: Exception) -> Invalid:
         self.advice.setdefault(name, str(getattr(error, "message", error)))
         return _problem(name, _("“%(value)s” is not a valid value."), cell)
 
 
-def _related(relation: Relation, cells: set[Any], *, are_keys: bool, is_list: bool) -> Any:
+def _related(relation: Relation, cells: set[str], *, are_keys: bool, is_list: bool) -> Any:
     """For each cell, the row or rows that it names, or else its Invalid."""
     names = {
-        cell: list(filter(None, _LIST_SEPARATOR.split(str(cell)))) if is_list else [str(cell)]
+        cell: list(filter(None, _LIST_SEPARATOR.split(cell))) if is_list else [cell]
         for cell in cells
     }
     found = relation.find_each({n for parts in names.values() for n in parts}, are_keys=are_keys)

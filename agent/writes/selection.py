@@ -59,6 +59,7 @@ class Selection:
         if self.source:  # in the same order before and after the click
             self.rows = sorted(found.rows, key=lambda row: (row[-1], str(row[0])))
             self.lines = [int(row[-1]) for row in self.rows]
+            self._restore_places(self.source)
         else:
             self.rows = found.rows if select.args.get("order") else sorted(found.rows, key=str)
             self.lines = list(range(1, len(self.rows) + 1))
@@ -66,6 +67,9 @@ class Selection:
     def expression(self, at: int) -> Any:
         """What is written for the column at this place, or a star if that cannot be told."""
         written = [unwrap(column.unalias()) for column in self._select.selects]
+        if self.source and not self._select.args.get("joins"):
+            own = [exp.column(c.name) for c in self.source.table.columns if c.listed]
+            written = [c for part in written for c in (own if part.is_star else [part])]
         return exp.Star() if any(column.is_star for column in written) else written[at]
 
     def repeated_lines(self) -> set[int]:
@@ -93,6 +97,15 @@ class Selection:
         """The names of the columns that WHERE makes equal to the file's."""
         linked = (self._link(condition) for condition in self._conditions())
         return [fold(path_of(column)[-1]) for columns in linked for column in columns]
+
+    def _restore_places(self, source: Source) -> None:
+        """A query gives a column's numbers equal places, which would turn a code 1.1 into 1.10."""
+        ctx, columns = self._target.ctx, {fold(c.name): c for c in source.table.columns}
+        for at, written in enumerate(map(self.expression, range(self.width))):
+            column = columns.get(fold(written.name)) if source.has(written) else None
+            if column and column.places:
+                cells = dict(zip(columns[LINE].values(ctx), column.values(ctx), strict=True))
+                self.rows = [(*row[:at], cells[row[-1]], *row[at + 1 :]) for row in self.rows]
 
     def _link(self, condition: Any) -> list[Any]:
         """In an equation of the file's columns with another table's, the latter."""
