@@ -34,6 +34,8 @@ def for_field(name: str, field: Any, value: Any, *, may_round: bool = False) -> 
         if isinstance(field, forms.JSONField) and isinstance(value, bool | dict | list):
             return json.dumps(value)
         return format(value, "f") if isinstance(value, Decimal) else str(value)
+    if kind == "date" and type(value) is date:
+        return value
     if kind == "datetime" and isinstance(value, date):
         value = in_users_zone(value) if isinstance(value, datetime) else midnight(value)
     try:
