@@ -14,6 +14,8 @@ from agent.tables.query.plan.portable import is_not, is_null, same
 from agent.tables.query.plan.terms import Term, constant
 from agent.tables.query.scope import Scope
 from agent.tables.query.selects.base import Output, Select
+from agent.tables.query.selects.engine import EngineScope, EngineSelect
+from agent.tables.query.selects.sources import TableSource
 
 
 def keep_currencies_apart(main: Select, *, may_add: bool) -> None:
@@ -26,11 +28,14 @@ def keep_currencies_apart(main: Select, *, may_add: bool) -> None:
         parts = [part for term in terms for part in term.walk()]
         for part in parts:
             _check_operands(select.scope, part)
-        merging = [*(part for part in parts if part.is_aggregate or part.is_window), *select.keys]
+            if part.is_window:
+                _check_window(select.scope, part)
+        merging = [*(p for p in parts if p.is_aggregate and not p.is_window), *select.keys]
         for term in merging:
             for amount in amounts_in(term):
                 if not _reads_currency(term, amount):
-                    _group_by_currency(select, amount, may_split=may_add and select is main)
+                    may_split = may_add and select is main.grouping and _can_be_split(main)
+                    _group_by_currency(select, amount, may_split=may_split)
         compared = [
             *(sorting.term for sorting in select.sorting),
             *(operand for part in parts if _has_threshold(part) for operand in part.parts),
@@ -71,12 +76,14 @@ def _check_operands(scope: Scope, term: Term) -> None:
     operands = [] if term.origin else [amounts_in(part) for part in term.parts]
     for left, right in combinations(filter(None, operands), 2):
         first, second = left[0], right[0]
+        assert first.currency
+        if _is_currency(first.currency, second) or _are_matched(scope, first, second):
+            continue
         ours, theirs = _currency_in(scope, first), _currency_in(scope, second)
         if ours and theirs:
             both = _has_value(scope, first) & _has_value(scope, second)
             differ = is_not(same(ours.expression, theirs.expression))
-            rows = _rows(scope, ours, theirs).filter(both, differ)
-            is_mixed = not _is_currency(ours, second) and rows.exists()
+            is_mixed = _rows(scope, ours, theirs).filter(both, differ).exists()
         else:
             found = [_currencies(scope, amount) for amount in (first, second)]
             is_mixed = all(found) and len({*found[0], *found[1]}) > 1
@@ -84,25 +91,51 @@ def _check_operands(scope: Scope, term: Term) -> None:
             raise _mixed(second, f"or select {first.name} and {second.name} apart")
 
 
+def _are_matched(scope: Scope, *amounts: Term) -> bool:
+    """Whether a condition of WHERE or ON compares their currencies."""
+    tests = [*scope.frame.conditions, *(test for source in scope.sources for test in source.on)]
+    single = (p for test in tests for p in test.walk() if p.kind == "boolean" and not p.sign)
+    return any(all(_reads_currency(test, amount) for amount in amounts) for test in single)
+
+
+def _check_window(scope: Scope, window: Term) -> None:
+    for amount in amounts_in(window):
+        if not any(_is_currency(key, amount) for key in window.partition) and _is_mixed(
+            scope, amount
+        ):
+            raise _mixed(amount, "or PARTITION BY it")
+
+
+def _can_be_split(main: Select) -> bool:
+    """Smaller groups would change what HAVING, LIMIT and windows give."""
+    has_windows = any(part.is_window for term in main.terms for part in term.walk())
+    return not (main.having or main.grouping.having or main.is_sliced or has_windows)
+
+
 def _group_by_currency(select: Select, amount: Term, *, may_split: bool) -> None:
     if _has_one_in_each_group(select, amount) or not _is_mixed(select.scope, amount):
         return
     currency = _currency_in(select.scope, amount)
-    # Smaller groups would change which of them pass HAVING or LIMIT.
-    if not (currency and may_split) or select.having or select.is_sliced:
+    if not (currency and may_split):
         raise _mixed(amount, "or select that column and GROUP BY it, in each subquery too")
     _add_key(select, currency)
 
 
 def _show_currency(main: Select, amount: Term) -> None:
     assert amount.currency
-    currency = _currency_in(main.scope, amount)
-    if currency and main.is_grouped and _has_one_in_each_group(main, amount):
-        _add_key(main, currency)
-    elif main.is_grouped or not currency:
+    grouping = main.grouping
+    currency = _currency_in(grouping.scope, amount) or _fetched_currency(grouping.scope, amount)
+    if currency and (not grouping.is_grouped or _has_one_in_each_group(grouping, amount)):
+        if grouping.is_grouped and not grouping.scope.in_engine:
+            _add_key(grouping, currency)
+        if isinstance(main.scope, EngineScope) and main.scope.groups:
+            currency = main.scope.groups.carry(currency)
+    else:
         code, *others = _currencies(main.scope, amount) or [""]
         if others:
             raise _mixed(amount, "or select that column in the subquery too")
+        if any(o.name == amount.currency.name and o.term.value == code for o in main.outputs):
+            return
         currency = replace(constant(code), text=amount.currency.text, origin=amount.currency)
     main.outputs.append(Output(amount.currency.name, currency))
 
@@ -114,8 +147,10 @@ def _add_key(select: Select, currency: Term) -> None:
 
 
 def _has_one_in_each_group(select: Select, amount: Term) -> bool:
-    is_key = any(_is_currency(key, amount) for key in select.keys)
-    return is_key or amount.node in select.determined()
+    keys = [key for key in select.keys if _is_currency(key, amount)]
+    if isinstance(select, EngineSelect):  # a subtotal of ROLLUP leaves keys out
+        return any(all(key.groupable in kept for kept in select.sets) for key in keys)
+    return bool(keys) or amount.node in select.determined()
 
 
 def _has_threshold(term: Term) -> bool:
@@ -162,6 +197,17 @@ def _currency_in(scope: Scope, amount: Term) -> Term | None:
     return next((t for t in (scope.derived or {}).values() if _is_currency(t, amount)), None)
 
 
+def _fetched_currency(scope: Scope, amount: Term) -> Term | None:
+    """The same in the engine, where only the sources can be asked about their rows."""
+    assert amount.currency
+    for source in scope.sources:
+        if isinstance(source, TableSource) and _is_own(source.scope, amount):
+            return source.carry(amount.currency)
+        if found := [term for term in source.columns.values() if _is_currency(term, amount)]:
+            return found[0]
+    return None
+
+
 def _is_own(scope: Scope, amount: Term) -> bool:
     return bool(amount.node and amount.node.root is scope.frame.root)
 
@@ -172,9 +218,7 @@ def _reads_currency(term: Term, amount: Term) -> bool:
 
 def _is_currency(term: Term, amount: Term) -> bool:
     assert amount.currency
-    while term.origin:
-        term = term.origin
-    return term.node is amount.node and term.name == amount.currency.name
+    return term.real.node is amount.node and term.real.name == amount.currency.name
 
 
 def _mixed(amount: Term, other_way: str) -> ToolFailed:

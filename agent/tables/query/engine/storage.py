@@ -94,6 +94,8 @@ class Storage:
 
 
 def _stored_kind(term: Term) -> Kind:
+    if term.identifies and term.identifies.model._meta.is_composite_pk:
+        return "other"
     is_row = term.kind == "row" and term.identifies
     return kind_of(is_row.model._meta.pk) if is_row else term.kind
 

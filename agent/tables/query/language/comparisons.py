@@ -10,6 +10,7 @@ from django.db.models import Q, TextField, Value, lookups
 from django.utils import formats
 from pydantic_ai import ToolFailed
 
+from agent.tables.field_kinds import stored_text
 from agent.tables.query.language.dates import (
     as_day,
     as_interval,
@@ -54,7 +55,10 @@ def compare(scope: Scope, left: Term, sign: str, right: Term) -> tuple[Q, str]:
             return found
         if left.kind == "text" and sign == "=":
             text = converted(right, left).value
-            return equals(left.expression, MaskedText.of(text), scope.runs_in), text
+            stored = stored_text(left.real.expression.output_field, text)
+            spellings = map(MaskedText.of, dict.fromkeys([text, stored]))
+            tests = (equals(left.expression, spelling, scope.runs_in) for spelling in spellings)
+            return Q(*tests, _connector=Q.OR), text
     said = left.choices.get(right.value, right.bracketed) if right.is_constant else right.bracketed
     if {left.kind, right.kind} == {"date", "datetime"} and not right.is_constant:
         return _time_with_day(scope, left, sign, right), said

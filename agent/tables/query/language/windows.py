@@ -80,7 +80,7 @@ def window(scope: Scope, node: Any) -> Term:
             _("%(rows)s: %(values)s") % {"rows": term.text, "values": how}
         )
     used = [*term.parts, *keys, *(sorting.term for sorting in order)]
-    return replace(term, parts=used, is_window=True, takes=None, counts=term.counts)
+    return replace(term, parts=used, is_window=True, partition=keys, takes=None)
 
 
 @sql_function("grouping")

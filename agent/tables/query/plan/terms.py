@@ -81,6 +81,8 @@ class Term:
     value: Any = None
     is_aggregate: bool = False
     is_window: bool = False
+    # For a window: what follows PARTITION BY.
+    partition: Sequence["Term"] = ()
     # Whether it makes several rows of one, as a series does.
     makes_rows: bool = False
     # Whether it comes from an aggregate, perhaps in a subquery.
