@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from agent.record import Record
 
@@ -161,14 +161,41 @@ class WrittenRow(Record):
     label: str
 
 
+class SavedRow(Record):
+    """A digest of the values that a change left in a row, and the old ones as JSON."""
+
+    pk: str
+    digest: str
+    old: dict[str, str] = {}
+
+
+class UndoRecord(Record):
+    """All that Undo needs of an INSERT or an UPDATE. It is for neither clients nor the model."""
+
+    action: Literal["add", "change"]
+    table: str
+    choices: dict[str, str | None] = {}
+    model: str
+    database: str
+    # Set if a translation was changed.
+    language: str | None = None
+    # Those that an UPDATE was given, or that an INSERT's digests stand for.
+    fields: list[str]
+    rows: list[SavedRow]
+
+
 class Write(Record):
-    """An approved change that was made."""
+    """An approved change that was made. `undoes` and `undone_by` are the ids of turns."""
 
     tool: str
     call_id: str
     description: str
     output: str
     rows: list[WrittenRow] | None = None
+    undoable: bool | None = None
+    undoes: str | None = None
+    undone_by: str | None = None
+    undo_record: UndoRecord | None = Field(default=None, exclude=True, repr=False)
 
 
 class Wrote(Record):

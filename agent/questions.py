@@ -104,6 +104,8 @@ class Cards(Record):
     name: str | None = None
     details: list[Detail] | None = None
     effect: Effect | None = None
+    # On an approval: that it cannot be undone, in the user's words.
+    warning: str | None = None
     expires_at: datetime | None = None
     confirmation_id: str = Field(default_factory=lambda: str(uuid.uuid4()))
 
@@ -137,7 +139,7 @@ class Cards(Record):
             f"{number}. {' · '.join(filter(None, [c.label, c.description]))} (ID: {c.id})"
             for number, c in enumerate(self.candidates, 1)
         ]
-        return "\n".join([self.statement(), *options])
+        return "\n".join([self.statement(), *filter(None, [self.warning]), *options])
 
 
 class RowStamp(Record):
@@ -161,6 +163,7 @@ class CallState(Record):
     also_saved: list[RowStamp] = []
     arguments: dict[str, Any] = {}
     values_digest: str | None = None
+    undoable: bool = False
     approved: bool | None = None
     # The JSON of a DataTable with every row, where the card shows only the first.
     all_rows: dict[str, Any] | None = None

@@ -42,6 +42,7 @@ from agent.questions import Cards, Pause
 from agent.runtime.memory import Memory, PastTurn
 from agent.runtime.teacher import Teacher
 from agent.runtime.turn import Run, TurnInput
+from agent.runtime.undo import UndoRun, undo_message
 from agent.threads import request_context, thread_context, thread_in_this_transaction
 
 __all__ = ["Chat", "Reply", "ScriptedModel", "UnreadableFile", "call", "think"]
@@ -149,6 +150,8 @@ class Chat:
         self._pause: Pause | None = None
         self._tenant = ""
         self._files: list[AttachedFile] = []
+        # The change whose undo waits for an answer.
+        self._undoing: Write | None = None
 
     def send(
         self,
@@ -177,7 +180,7 @@ class Chat:
         selected = str(candidate_id)
         if selected not in labels:
             raise AssertionError(f"{selected!r} was not offered; the candidates are {labels}.")
-        return self._turn(text=labels[selected], selected_id=selected)
+        return self._turn(self._undoing, text=labels[selected], selected_id=selected)
 
     def approve(self) -> Reply:
         """Click Approve."""
@@ -187,12 +190,22 @@ class Chat:
         """Click Reject."""
         return self.choose(self._cards("approval").candidates[1].id)
 
+    def undo(self, reply: Reply | None = None) -> Reply:
+        """Click the Undo button of a reply, by default of the last that made a change.
+
+        That shows a card, to `approve()` or `reject()`. The model is not asked.
+        """
+        writes = [reply.write] if reply else [turn.write for turn in self._past if turn.write]
+        if not (writes and (write := writes[-1]) and write.undoable):
+            raise AssertionError("There is no Undo button.")
+        return self._turn(write, text=undo_message(write))
+
     def _cards(self, kind: str | None = None) -> Cards:
         if not self._pause or kind not in (None, self._pause.cards.kind):
             raise AssertionError(f"No {kind or 'question'} is open.")
         return self._pause.cards
 
-    def _turn(self, **fields: Any) -> Reply:
+    def _turn(self, undoing: Write | None = None, /, **fields: Any) -> Reply:
         request, reply = self._new_request(), Reply()
         # Like a new request, a turn starts from a user whose permissions are not cached.
         request.user = type(self.user)._default_manager.get(pk=self.user.pk)
@@ -211,8 +224,13 @@ class Chat:
 
         def record_write(write: Write) -> None:
             reply.write = write
+            if undoing:
+                undoing.undoable = False
 
         run = Run(access, provider, given, reply.events.append, record_write)
+        if undoing:
+            record = undoing.undo_record
+            run = UndoRun(access, given.id, record, given, reply.events.append, record_write)
 
         async def execute() -> Pause | None:
             thread_context.set(self.assistant.get_thread_context(request))
@@ -221,7 +239,7 @@ class Chat:
             finally:
                 await provider.close()  # each turn has an event loop of its own
 
-        self._pause = None
+        self._pause, self._undoing = None, undoing
         try:
             with thread_in_this_transaction() as thread:
                 access.threads = thread

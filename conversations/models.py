@@ -187,6 +187,19 @@ class Turn(models.Model):
         return str(self.id)
 
 
+class OldValues(models.Model):
+    """What Undo needs of a turn's change, until it is undone; see agent.events.UndoRecord."""
+
+    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="+")
+    record = models.JSONField(encoder=ReadableJSON)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self.turn_id)
+
+
 class DeletedTurn(models.Model):
     """When a turn began whose user has just deleted it. It still counts towards their limit."""
 

@@ -9,6 +9,7 @@ from django.db import connections
 from pydantic_ai import ToolFailed
 
 from agent.admin.hooks import Hook
+from agent.approvals.change import Refused
 from agent.tables.secrets import Secrets
 
 
@@ -35,4 +36,4 @@ def complaints(request: Any) -> list[str]:
 def refusal(request: Any, row: Any, secrets: Secrets) -> ToolFailed:
     """The error for a view that did not write, with the reasons that it gave."""
     said = secrets.message(" ".join(complaints(request)), [] if row is None else [row])
-    return ToolFailed(f"Nothing was changed: the admin refused it. {said}".strip())
+    return Refused(f"Nothing was changed: the admin refused it. {said}".strip(), said)

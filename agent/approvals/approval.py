@@ -34,9 +34,10 @@ def ask_for_approval(ctx: CallContext, change: Change) -> NoReturn:
     ctx.state.also_saved = stamp_rows(dict.fromkeys(preview.also_saved))
     ctx.state.values_digest = _values_digest(preview)
     ctx.state.all_rows = preview.all_rows.as_json() if preview.all_rows else None
-    ctx.pause(
-        "approval", Cards.approval(ctx.tool, preview.question, preview.details, preview.effect)
-    )
+    ctx.state.undoable = preview.undoable and ctx.offers_undo
+    cards = Cards.approval(ctx.tool, preview.question, preview.details, preview.effect)
+    cards.warning = None if ctx.state.undoable else _("This cannot be undone.")
+    ctx.pause("approval", cards)
 
 
 def apply_approved(
@@ -60,6 +61,8 @@ def apply_approved(
             result = change.apply()
         description = storable(preview.question)
         write = Write(tool=ctx.tool, call_id=ctx.call_id, description=description, output=DONE)
+        if change.undo_record:
+            write.undoable, write.undo_record = True, change.undo_record
         try:
             if change.needs_admin_history:
                 touched.write_admin_history(ctx.user, preview)

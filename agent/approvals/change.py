@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import Model
+from pydantic_ai import ToolFailed
 
-from agent.events import DataTable
+from agent.events import DataTable, UndoRecord
 from agent.questions import Detail, Effect
 
 
@@ -24,6 +25,16 @@ class Preview:
     also_saved: list[Model] = field(default_factory=list)
     # For a download, if `effect` has only the first rows.
     all_rows: DataTable | None = None
+    # Whether `apply` can leave an `undo_record`.
+    undoable: bool = False
+
+
+class Refused(ToolFailed):
+    """`message` is for the model, and `reason` says the same to a user where there is none."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 class Change(ABC):
@@ -37,6 +48,8 @@ class Change(ABC):
     transactional = True
     # False if `apply` writes the admin's history by itself.
     needs_admin_history = True
+    # What `apply` has kept, if the card promised an Undo.
+    undo_record: UndoRecord | None = None
 
     @abstractmethod
     def preview(self) -> Preview:

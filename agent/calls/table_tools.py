@@ -49,6 +49,10 @@ class ChangeTool(BuiltInTool):
 
     read_only = False
 
+    def __init__(self, function: Callable[..., Any], tables: Tables, **options: Any) -> None:
+        super().__init__(function, **options)
+        self.tables = tables
+
 
 class QueryTool(BuiltInTool):
     """The tool `query`. With `check`, a query is refused as it would be, but not run."""
@@ -98,12 +102,13 @@ def table_tools(catalog: Catalog, tables: Tables, *, read_only: bool) -> list[Ba
 def _statement_tools(reader: "_Tables", schema: str, writes: str, actions: str) -> list[BaseTool]:
     tools: list[BaseTool] = [QueryTool(reader, f"{QUERY} Tables:\n{schema}")]
     if writes:
-        tools.append(
-            ChangeTool(reader.change, title=_("Change the data"), description=CHANGE + writes)
-        )
+        title, description = _("Change the data"), CHANGE + writes
+        tools.append(ChangeTool(reader.change, reader.tables, title=title, description=description))
     if actions:
         title, description = _("Run an action"), RUN_ACTION + actions
-        tools.append(ChangeTool(reader.run_action, title=title, description=description))
+        tools.append(
+            ChangeTool(reader.run_action, reader.tables, title=title, description=description)
+        )
     return tools
 
 

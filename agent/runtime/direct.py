@@ -43,6 +43,7 @@ class DirectRun(Run):
         """Returns the call, if it waits for the user."""
         given = self._given
         self._caller.message = ""  # the user's own words stay with the client
+        self._caller.offers_undo = False
         async with connected(self._access.toolkit, NO_MODEL) as toolkit:
             tools = {tool.name: tool for tool in toolkit.tools}
             calls = self._calls(tools, Answer(self._emit, given.limits.answer_length))

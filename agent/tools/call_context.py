@@ -40,6 +40,7 @@ class CallContext:
         attended: bool = True,
         known_rows: Collection[str] = (),
         message: str = "",
+        offers_undo: bool = True,
     ) -> None:
         self.request = request
         self.user: Any = request.user
@@ -52,6 +53,7 @@ class CallContext:
         self.known_rows = known_rows
         # What the user last typed.
         self.message = message
+        self.offers_undo = offers_undo
         self.reported: list[Progress | DataTable] = []
         # The rows that this call's names stood for, and a name that stood for none.
         self.named_rows: list[Model] = []

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
 from agent.approvals.approval import ask_for_approval
-from agent.approvals.change import Preview
+from agent.approvals.change import Preview, Refused
 from agent.approvals.signals import listening
 from agent.approvals.stamps import restamp
 from agent.approvals.transactions import all_or_nothing
@@ -37,8 +37,10 @@ class _Unshown(Exception):
 class Delete(TableChange):
     """Deletes the rows that meet a condition, each through its own `delete()`."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, questions: tuple[str, str] | None = None) -> None:
         super().__init__(target)
+        usual = _("Delete %(name)s “%(row)s”?"), _("Delete %(count)d %(names)s?")
+        self._questions = questions or usual
         self._rows: list[Any] = []
         self._cascade: dict[Any, list[Any]] = {}
 
@@ -64,8 +66,7 @@ class Delete(TableChange):
             _("%(field)s of %(rows)s") % {"field": f.verbose_name, "rows": _counted(f.model, keys)}
             for f, keys in cleared.items()
         ]
-        one, many = _("Delete %(name)s “%(row)s”?"), _("Delete %(count)d %(names)s?")
-        question = target.question(one, many, shown)
+        question = target.question(*self._questions, shown)
         if discovered:
             again = _("Nothing has been deleted yet, because more would go with it. %(question)s")
             question = again % {"question": question}
@@ -158,7 +159,8 @@ class Delete(TableChange):
         with listening(pre_delete, note):
             yield
         refusal = f"Nothing was deleted: that would also delete other {table.title_plural}"
-        if not all(is_visible.values()) or len(shown_keys) + len(is_visible) > MAX_ROWS:
+        is_too_many = is_visible and len(shown_keys) + len(is_visible) > MAX_ROWS
+        if is_too_many or not all(is_visible.values()):
             raise ToolFailed(f"{refusal}, which cannot be shown here.")
         if is_visible:
             keys = ", ".join(map(str, sorted(is_visible)))
@@ -240,9 +242,12 @@ def _counted(model: Any, rows: Collection[Any]) -> str:
 
 def _protected(rows: Collection[Model]) -> ToolFailed:
     kinds = ", ".join(sorted({str(row._meta.verbose_name_plural) for row in rows}))
-    return ToolFailed(f"Nothing was deleted: there are {kinds} that depend on it and protect it.")
+    return Refused(
+        f"Nothing was deleted: there are {kinds} that depend on it and protect it.",
+        _("Other records depend on it: %(kinds)s.") % {"kinds": kinds},
+    )
 
 
 def _invalid(invalid: Invalid) -> ToolFailed:
-    said = (error_text(name, message) for name, message in invalid.errors)
-    return ToolFailed(f"Nothing was deleted. {' '.join(said)}")
+    said = " ".join(error_text(name, message) for name, message in invalid.errors)
+    return Refused(f"Nothing was deleted. {said}", said)

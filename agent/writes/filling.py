@@ -1,6 +1,8 @@
 """Fills in a ModelForm as a person would who touches only some of its fields."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -16,6 +18,18 @@ from agent.orm_internals import named_database
 from agent.tables.editor import Invalid
 from agent.tables.field_kinds import source_fields
 from agent.writes.batches import join_batch
+
+_restoring = ContextVar("restoring", default=False)
+
+
+@contextmanager
+def restoring() -> Iterator[None]:
+    """Inside, `fill` is given values that the row once held. Its form may not tidy them."""
+    token = _restoring.set(True)
+    try:
+        yield
+    finally:
+        _restoring.reset(token)
 
 
 def error_text(name: str, message: str) -> str:
@@ -81,6 +95,8 @@ def fill(
     for name, field in list(form.fields.items()):
         if name in values:
             _give(field, _as_input(field, values[name]))
+            if _restoring.get():
+                _restore(form, name, field, values[name])
         elif isinstance(field, forms.FileField):
             _give(field, None)
         elif name not in leave:
@@ -101,6 +117,18 @@ def _as_input(field: Any, value: Any) -> Any:
     if isinstance(field, forms.MultiValueField) and not isinstance(value, list):
         return field.widget.decompress(value)
     return value
+
+
+def _restore(form: "forms.ModelForm[Any]", name: str, field: Any, value: Any) -> None:
+    """Have a field validate an old value, which may be empty, and store it just as it was."""
+    stored = {f.name: f for f in form.instance._meta.concrete_fields}.get(name)
+    has_parts = isinstance(field, forms.MultiValueField) and isinstance(value, list)
+    if (value[0] if has_parts else value) in field.empty_values:
+        field.required = False
+    if isinstance(field, forms.JSONField):
+        _give(field, field.prepare_value(value))
+    if stored and not (stored.is_relation or has_parts):
+        field.clean = partial(_as_stored, field.clean, lambda: value, stored)
 
 
 def _keep(form: "forms.ModelForm[Any]", name: str, field: Any) -> None:

@@ -9,8 +9,10 @@ from django.contrib.auth import get_permission_codename
 from django.core.exceptions import NON_FIELD_ERRORS, PermissionDenied, ValidationError
 from django.db.models import Model
 from django.http import HttpRequest
+from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
+from agent.approvals.change import Refused
 from agent.tables.editor import Editor, Invalid
 from agent.writes.filling import (
     errors_of,
@@ -139,6 +141,7 @@ class FormEditor(Editor):
 def cascade_refusal(names: Iterable[str]) -> ToolFailed:
     """The error for a delete that would take rows of these kinds with it."""
     kinds = ", ".join(sorted(names))
-    return ToolFailed(
-        f"Nothing was deleted: that would also delete {kinds}, which this user may not."
+    return Refused(
+        f"Nothing was deleted: that would also delete {kinds}, which this user may not.",
+        _("That would also delete records that you may not: %(kinds)s.") % {"kinds": kinds},
     )

@@ -11,7 +11,6 @@ from dataclasses import replace
 from typing import Any
 
 from django.utils.choices import flatten_choices
-from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
@@ -21,6 +20,7 @@ from agent.questions import RowChange
 from agent.tables.editor import Invalid
 from agent.tables.text import fold
 from agent.tools.showing import as_cell, data_table, kind_of_cells
+from agent.writes.card_rows import SHOWN_ROWS, old_and_new
 from agent.writes.cells import Cells
 from agent.writes.filling import error_text
 from agent.writes.relations import Relation
@@ -29,7 +29,6 @@ from agent.writes.selection import Selection
 from agent.writes.target import Target
 from agent.writes.values import Values
 
-SHOWN_ROWS = 20
 MAX_NAMED_LINES = 20
 ADVICE = """The user sees them in a table. Ask whether they will correct the file, or want these \
 lines left out. Only if they say to leave them out, call again with skip_failing=true."""
@@ -224,15 +223,7 @@ class ImportedValues(Import):
                 self._note_problem(values, _("Another line gives the same record other values."))
 
     def _all_rows(self, shown: list[RowChange], names: Sequence[str]) -> tuple[list[str], Rows]:
-        titles = list(dict.fromkeys(change.name for row in shown for change in row.fields))
-        header = [str(capfirst(self._target.table.title))]
-        for title in titles:
-            header += [_("%(field)s (old)") % {"field": title}, title]
-        rows = []
-        for row in shown:
-            pairs = {change.name: (change.old, change.new) for change in row.fields}
-            rows.append([row.label, *(v for title in titles for v in pairs.get(title, ("", "")))])
-        return header, rows
+        return old_and_new(self._target.table.title, shown)
 
 
 def _for_download(field: Any, relation: Relation | None) -> Callable[[Any], Any]:

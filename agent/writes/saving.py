@@ -19,6 +19,7 @@ from agent.tables.editor import Invalid
 from agent.writes.checking import Progress, validated
 from agent.writes.differences import comparable, differences
 from agent.writes.filling import error_text
+from agent.writes.recording import Recorder, shows_own_values
 from agent.writes.target import MAX_REPORTED_ROWS, TableChange, Target
 from agent.writes.uniqueness import TakenValues
 from agent.writes.values import Assignments, Values
@@ -50,6 +51,8 @@ class Saving(TableChange):
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         self._drafts: list[Draft] = []
+        # False if a form takes a value that its row does not hold, such as an amount to add.
+        self._sets_own_values = True
 
     def apply(self) -> Any:
         """Save the rows one by one, so that each form sees what the earlier ones left."""
@@ -57,21 +60,29 @@ class Saving(TableChange):
         progress = Progress(target.ctx, _("Saved %(done)d of %(total)d rows..."), len(drafts))
         rows = (None if draft.row is None else target.load([draft.row.pk])[0] for draft in drafts)
         changes = zip(rows, (draft.values for draft in drafts), strict=True)
+        recorder, keys = self._recorder() if target.ctx.state.undoable else None, []
         with closing(progress.counting(target.editor.save_all(changes))) as saved:
             for draft in drafts:
                 form = self._next_saved(saved, draft)
+                keys.append(form.instance.pk)
                 if len(done) < MAX_REPORTED_ROWS:
                     done.append(self._mention(form, draft))
+        self.undo_record = recorder.record(keys) if recorder else None
         if len(drafts) == 1:
             target.ctx.named_rows.append(form.instance)
         return target.report(self.verb, done) | {self.verb: len(drafts)}
+
+    def _recorder(self) -> Recorder:
+        rows = [draft.row for draft in self._drafts if draft.row is not None]
+        given = {name for draft in self._drafts for name in draft.values}
+        return Recorder(self._target, self._reader.fields, rows, given)
 
     def _next_saved(self, saved: Iterator[Any], draft: Draft) -> Any:
         try:
             return next(saved)
         except Invalid as invalid:
             where = self._name(draft.row, draft.place)
-            raise _refusal({error: [where] for error in invalid.errors}) from None
+            raise self._refusal({error: [where] for error in invalid.errors}) from None
         except IntegrityError:
             logger.warning("The database refused an approved change", exc_info=True)
             raise ToolFailed(
@@ -92,13 +103,16 @@ class Saving(TableChange):
             for name, value in values.items():
                 if isinstance(value, date | time):
                     key = f"{number if row is None else row.pk}:{name}"
-                    values[name] = self._target.pinned(key, value)
+                    values[name] = self._pinned(key, value)
         errors: dict[tuple[str, str], list[str]] = defaultdict(list)
         for at, own in self._make_drafts(reader, list(zip(rows, given, strict=True))).items():
             for error in own:
                 errors[error] += [self._name(rows[at], at)] if len(rows) > 1 else []
         if errors:
-            raise _refusal(errors)
+            raise self._refusal(errors)
+
+    def _pinned(self, key: str, moment: Any) -> Any:
+        return self._target.pinned(key, moment)
 
     def _make_drafts(
         self, reader: Values, changes: Sequence[tuple[Any, dict[str, Any]]]
@@ -118,6 +132,8 @@ class Saving(TableChange):
             if isinstance(form, Invalid):
                 errors[at] = form.errors
                 continue
+            if row is not None and not shows_own_values(form, row, values):
+                self._sets_own_values = False
             changed = {}
             if self._is_described(len(self._drafts)):
                 changed = differences(target.table, reader.relations, row, form, values)
@@ -156,12 +172,24 @@ class Saving(TableChange):
                 {name: comparable(value) for name, value in draft.values.items()}
                 for draft in self._drafts
             ],
+            undoable=not self._target.ctx.state.approved
+            and self._sets_own_values
+            and self._recorder().is_possible(),
         )
 
     def _name(self, row: Any, at: int) -> str:
         if row is None:
             return f"new row {at + 1}"
         return f"{self._target.table.label(row)} (id {row.pk})"
+
+    def _refusal(self, errors: dict[tuple[str, str], list[str]]) -> ToolFailed:
+        """Each error once, with the first rows that have it."""
+        lines = []
+        for (name, message), rows in list(errors.items())[:MAX_ERRORS]:
+            more = f" and {len(rows) - 3} more" if len(rows) > 3 else ""
+            where = f" In: {', '.join(rows[:3])}{more}." if rows else ""
+            lines.append(f"- {error_text(name, message)}{where}")
+        return ToolFailed("\n".join(["Nothing was changed. The form says:", *lines, ADVICE]))
 
 
 class Insert(Saving):
@@ -208,13 +236,3 @@ class Update(Saving):
         shown = target.on_card([draft.row for draft in self._drafts])
         one, many = _("Change %(name)s “%(row)s”?"), _("Change %(count)d %(names)s?")
         return self._preview("change", target.question(one, many, shown), shown)
-
-
-def _refusal(errors: dict[tuple[str, str], list[str]]) -> ToolFailed:
-    """Each error once, with the first rows that have it."""
-    lines = []
-    for (name, message), rows in list(errors.items())[:MAX_ERRORS]:
-        more = f" and {len(rows) - 3} more" if len(rows) > 3 else ""
-        where = f" In: {', '.join(rows[:3])}{more}." if rows else ""
-        lines.append(f"- {error_text(name, message)}{where}")
-    return ToolFailed("\n".join(["Nothing was changed. The form says:", *lines, ADVICE]))

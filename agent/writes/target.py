@@ -37,6 +37,8 @@ class Target:
     editor: Editor
     where: Any = None
     alias: str = ""
+    # In place of `where`, for a change that knows its rows.
+    keys: Sequence[Any] | None = None
 
     def scope(self, where: Any = None) -> Scope:
         """Where to compile values that mention the table's columns."""
@@ -45,6 +47,8 @@ class Target:
 
     def rows(self) -> list[Any]:
         """The rows that meet WHERE; after the click, those that the card showed."""
+        if self.keys is not None:
+            return self.load(self.keys)
         if self.ctx.state.approved:
             key = self.table.model._meta.pk
             return self.load([key.to_python(stamp.pk) for stamp in self.ctx.state.stamps])

@@ -26,7 +26,7 @@ from conversations.models import (
     XiuxianChatMessage,
 )
 from conversations.teaching import budgets
-from conversations.turns import questions
+from conversations.turns import questions, undo
 from conversations.turns.events import Event, ending
 from conversations.turns.metadata import Metadata
 
@@ -97,6 +97,7 @@ def record_write(turn: Turn, write: Write) -> None:
     """Runs inside the write's transaction, and undoes it if the turn was given up meanwhile."""
     if not _running(turn.pk).filter(write__isnull=True).update(write=write.as_json()):
         raise RuntimeError("The turn is over, or has made its approved change already.")
+    undo.keep(turn, write)
 
 
 def is_read_elsewhere(turn: Turn, within: float) -> bool:
