@@ -102,7 +102,7 @@ class _Columns:
             words = other | {"name": _("Sam Poe")}
             source = self._source(_equals(self.relation, words["name"]), last)
             yield _("How much %(what)s does %(name)s have?") % words, f"SELECT {total} {source}"
-            ranking = f"{self._source(last)} GROUP BY 1 ORDER BY 2 DESC LIMIT 5"
+            ranking = f"{self._source(last)} GROUP BY 1 ORDER BY 2 DESC NULLS LAST LIMIT 5"
             question = _("Who are the top 5 by %(what)s?") % other
             yield question, f"SELECT {self.relation.name}, {total} {ranking}"
         if self.date:

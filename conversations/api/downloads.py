@@ -8,7 +8,9 @@ from functools import partial
 from tempfile import TemporaryFile
 from typing import IO, Any, cast
 
+from django.conf import settings
 from django.http import HttpResponseBase
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter
@@ -93,6 +95,10 @@ def _name(table: DataTable) -> str:
     if not table.query and table.total > len(table.rows):
         counts = {"count": len(table.rows), "total": table.total}
         name += " " + _("(first %(count)s of %(total)s rows)") % counts
+    if table.query:  # it ran again, and the data may have changed since the answer
+        read = timezone.localtime() if settings.USE_TZ else timezone.now()
+        when = _("read on %(time)s") % {"time": f"{read:%Y-%m-%d %H.%M}"}
+        name += f" ({when})"
     return name.strip() or "table"
 
 

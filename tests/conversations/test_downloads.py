@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from contextlib import closing
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -153,3 +154,9 @@ def test_a_long_caption_stays_whole_in_the_name(api, master):
     caption = "Sum of the amount by cultivator, where kind is spending, in March 2026"
     headers, _ = download(api, address(stored_answer(master, table([["a", 1]], caption=caption))))
     assert f"{caption}.csv" in headers["Content-Disposition"]
+
+
+def test_the_name_of_a_file_that_was_read_again_says_when(api, master):
+    answer = stored_answer(master, table([["a"]], ["text"], query="SELECT name FROM cultivator"))
+    name = unquote(download(api, address(answer))[0]["Content-Disposition"])
+    assert re.search(r"\(读取于 \d{4}-\d\d-\d\d \d\d\.\d\d\)\.csv", name)

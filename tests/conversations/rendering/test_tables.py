@@ -100,3 +100,8 @@ def test_the_footer_says_what_is_shown_and_what_can_be_downloaded(fields, note, 
 def test_the_query_is_shown_only_on_request(show_query, shown):
     tree = rendered(table([["a", 1]], query="SELECT 1"), show_query=show_query)
     assert texts(tree.iter("pre")) == shown
+
+
+def test_the_detail_of_a_caption_opens_and_stays_text():
+    [fold] = rendered(table([[1]], details=["Step 1", ATTACK])).iter("details")
+    assert (fold.get("open"), texts(fold.iter("li"))) == (None, ["Step 1", ATTACK])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import BooleanField, Exists, Q, Subquery, Value
+from django.db.models import BooleanField, Count, Exists, Q, Subquery, Value
 from django.db.models.lookups import In
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
@@ -115,7 +115,8 @@ def exists(scope: Scope, node: Any, negated: bool) -> Term:
     elif scope.in_engine or not isinstance(select, DatabaseSelect):
         holds = is_not(NEVER) if list(select.read([constant(1)], 1)) else NEVER
     else:
-        rows = select.queryset({"q_value": Value(1)}, ordered=False)
+        anything = Count("*") if select.is_grouped else Value(1)
+        rows = select.queryset({"q_value": anything}, ordered=False)
         plain = not (select.is_grouped or select.is_sliced)
         holds = (
             Exists(rows) if plain else Template("EXISTS {0}", Subquery(rows), output=BooleanField())

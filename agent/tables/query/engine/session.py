@@ -22,6 +22,8 @@ logger = logging.getLogger(__name__)
 MAX_VALUES = 2_000_000
 MAX_CHARACTERS = 50_000_000
 BATCH = 2000
+# Marks our own advice within an error of the engine's.
+REFUSAL = "Refused: "
 CONFIG: dict[str, Any] = {
     "enable_external_access": False,
     "autoinstall_known_extensions": False,
@@ -147,6 +149,8 @@ class Engine:
 
 def _advice(error: str) -> str:
     """The engine's words about a value, which is one that the user may see."""
+    if REFUSAL in (first_line := error.partition("\n")[0]):
+        return first_line.partition(REFUSAL)[2].partition("'")[0]
     if "More than one row" in error:
         return "A subquery here must give one value. Use an aggregate, LIMIT 1 or IN."
     cause = error.partition("Error: ")[2].partition("\n")[0].partition(" when casting from")[0]

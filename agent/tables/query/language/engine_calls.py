@@ -5,6 +5,7 @@ from typing import Any
 
 from agent.tables.field_kinds import Kind
 from agent.tables.query.engine.dialect import new_name, to_sql
+from agent.tables.query.engine.session import REFUSAL
 from agent.tables.query.engine.storage import sql_type
 from agent.tables.query.plan.exact import exact_value
 from agent.tables.query.plan.portable import Template
@@ -39,11 +40,20 @@ def called(name: str, terms: Sequence[Term]) -> str:
     return f"{name}({', '.join(term.text for term in terms)})"
 
 
+def unless(test: str, advice: str, sql: str) -> str:
+    """DuckDB's SQL for a value, or for a refusal where `test` holds.
+
+    It fails by a cast, since DuckDB sorts no window by a value that calls error().
+    """
+    check = f"CAST(CASE WHEN {test} THEN '{REFUSAL}{advice}' ELSE '0' END AS INTEGER)"
+    return f"CASE WHEN {check} = 0 THEN {sql} END"
+
+
 def short_enough(sql: str, growth: int) -> str:
-    """DuckDB's SQL for a text that is about to grow by a factor, or an error if it is too long."""
-    error = "error('A text is too long to work on. Cut it with left(x, 1000)')"
-    check = f"CASE WHEN strlen(t) > {MAX_TEXT_BYTES // max(growth, 1)} THEN {error} ELSE t END"
-    return f"list_transform([CAST({sql} AS VARCHAR)], lambda t: {check})[1]"
+    """DuckDB's SQL for a text that is about to grow by a factor, or a refusal if it is too long."""
+    is_long = f"strlen(t) > {MAX_TEXT_BYTES // max(growth, 1)}"
+    checked = unless(is_long, "A text is too long to work on. Cut it with left(x, 1000).", "t")
+    return f"list_transform([CAST({sql} AS VARCHAR)], lambda t: {checked})[1]"
 
 
 def aligned(scope: Scope, terms: Sequence[Term]) -> list[Any]:

@@ -10,7 +10,7 @@ from pydantic_ai import ToolFailed
 from sqlglot import exp
 
 from agent.tables.query.language.dates import as_day, dated, modified, part_of, truncated
-from agent.tables.query.language.engine_calls import in_engine
+from agent.tables.query.language.engine_calls import in_engine, unless
 from agent.tables.query.plan.portable import Template, number_text
 from agent.tables.query.plan.terms import Term, constant
 from agent.tables.query.scope import Scope, sql_function
@@ -188,9 +188,11 @@ def _number(scope: Scope, term: Term, pattern: str) -> Term:
         digits = f"{grouped} || regexp_extract({digits}, '[.].*')"
     if fraction and not whole.endswith("0"):
         digits = f"regexp_replace({digits}, '^0', '')"
-    too_wide = "error('A number has more digits than its format. Add some, or use round(x, 2)')"
-    check = f"WHEN abs({rounded}) >= {10 ** len(whole.replace(',', ''))} THEN {too_wide}"
-    sign = f"CASE {check} WHEN {rounded} < 0 THEN '-' ELSE '' END"
+    sign = unless(
+        f"abs({rounded}) >= {10 ** len(whole.replace(',', ''))}",
+        "A number has more digits than its format. Add some, or use round(x, 2).",
+        f"CASE WHEN {rounded} < 0 THEN '-' ELSE '' END",
+    )
     return in_engine(
         scope, f"'{currency}' || {sign} || {digits} || '{percent * 2}'", [term], "text", term.text
     )

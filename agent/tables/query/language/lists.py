@@ -10,7 +10,7 @@ from pydantic_ai import ToolFailed
 from sqlglot import exp
 
 from agent.tables.query.language.dates import dated
-from agent.tables.query.language.engine_calls import in_engine, short_enough
+from agent.tables.query.language.engine_calls import in_engine, short_enough, unless
 from agent.tables.query.language.json_values import elements
 from agent.tables.query.language.texts import as_plain_text, text_of
 from agent.tables.query.language.values import of_one_kind
@@ -131,8 +131,8 @@ def generate_series(scope: Scope, name: str, start: Any, stop: Any, step: Any = 
         element = _step_of(terms[0], every.value)
         held = "TIMESTAMP" if element.kind == "date" else "TIMESTAMPTZ"
         size, stride = "(epoch({1}) - epoch({0})) / NULLIF(epoch({2}), 0)", "{2}"
-    too_long = f"error('A series may have at most {MAX_SERIES} values. Take longer steps')"
-    end = f"CASE WHEN {size} > {MAX_SERIES} THEN {too_long} ELSE CAST({{1}} AS {held}) END"
+    advice = f"A series may have at most {MAX_SERIES} values. Take longer steps."
+    end = unless(f"{size} > {MAX_SERIES}", advice, f"CAST({{1}} AS {held})")
     sql = f"generate_series(CAST({{0}} AS {held}), {end}, {stride})"
     words = {"value": element.text, "low": terms[0].bracketed, "high": terms[1].bracketed}
     whole = _("each %(value)s from %(low)s to %(high)s") % words

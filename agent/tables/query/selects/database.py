@@ -65,6 +65,10 @@ class DatabaseSelect(Select):
 
     def read(self, columns: Sequence[Term], limit: int) -> Iterator[tuple[Any, ...]]:
         """See Select. PostgreSQL plans a cursor for its first rows, which suits only long lists."""
+        if self.is_one_group and not any(term.aggregated for term in columns):
+            # Without an aggregate, the database would give each row.
+            yield from (row[1:] for row in self.read([counting(Count("*")), *columns], limit))
+            return
         rows = self._selecting(columns)[:limit]
         if limit <= BATCH or self.is_grouped:
             yield from rows
@@ -154,6 +158,11 @@ class DatabaseSelect(Select):
         """Tell the frame what it is grouped by."""
         keys = [*map(self.selected, self.keys), *(f.expression for f in hiding_flags(self.keys))]
         self.scope.frame.keys = list(dict.fromkeys(keys))
+
+
+def counting(count: Count) -> Term:
+    """A count that the query did not ask for."""
+    return Term(count, "number", "", places=0, is_aggregate=True)
 
 
 def can_be_null(expression: Any) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from sqlglot import exp
+
 from agent.tables.query.engine.dialect import Clause, Column, listing, names_in, new_name, to_sql
 from agent.tables.query.parse.parser import unwrap
 from agent.tables.query.plan.nodes import determined_by
@@ -52,10 +54,12 @@ class EngineScope(Scope):
         """Compile a value. The database works out as much of it as it can."""
         if self.groups and (term := self._in_database(self.groups, unwrap(node))):
             return term
-        term = super().value(node)
-        if self.rolled and self.clause in AFTER_GROUPING:
-            return self.rolled.get(term.expression, term)
-        return term
+        if self.rolled and self.clause in AFTER_GROUPING and not node.find(exp.Select, exp.Window):
+            with self.within(rolled={}):  # one key may be a part of another
+                whole = super().value(node)
+            if whole.expression in self.rolled:
+                return self.rolled[whole.expression]
+        return super().value(node)
 
     def _in_database(self, groups: GroupsSource, node: Any) -> Term | None:
         try:
