@@ -15,7 +15,7 @@ from agent.tables.query.plan.terms import Term, constant
 from agent.tables.query.scope import Scope
 from agent.tables.query.selects.base import Output, Select
 from agent.tables.query.selects.engine import EngineScope, EngineSelect
-from agent.tables.query.selects.sources import TableSource
+from agent.tables.query.selects.sources import Source, TableSource
 
 
 def keep_currencies_apart(main: Select, *, may_add: bool) -> None:
@@ -200,7 +200,8 @@ def _currency_in(scope: Scope, amount: Term) -> Term | None:
 def _fetched_currency(scope: Scope, amount: Term) -> Term | None:
     """The same in the engine, where only the sources can be asked about their rows."""
     assert amount.currency
-    for source in scope.sources:
+    sources: list[Source] = scope.sources
+    for source in sources:
         if isinstance(source, TableSource) and _is_own(source.scope, amount):
             return source.carry(amount.currency)
         if found := [term for term in source.columns.values() if _is_currency(term, amount)]:
