@@ -18,7 +18,7 @@ from agent.tables.source import TableSource, secrets_of
 from agent.tables.table import Table
 from agent.tables.tables import Entry, Tables
 from agent.tenancy import connection_state_app, scope_digest, stated_tenant, tenant_key
-from agent.threads import ThreadContext, UsersToolThreads, entered
+from agent.threads import ThreadContext, UsersThreads, entered, tool_threads, user_key
 from agent.tools.function import Tool
 from agent.tools.permissions import Permission, is_allowed
 from agent.tools.toolsets import Toolset
@@ -147,7 +147,7 @@ class Assistant(BaseAgent):
                 catalog=catalog,
                 tenant=tenant_key(self.get_tenant(request)),
                 scope=scope_digest(),
-                threads=UsersToolThreads(request.user.pk),
+                threads=UsersThreads(tool_threads, user_key(request.user)),
                 plan=self.plan,
                 delegates=[_delegate(s, toolkit[s], listed[s]) for s in self.sub_agents],
             )

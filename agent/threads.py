@@ -7,22 +7,25 @@ from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import Context, ContextVar, copy_context
-from functools import cache, partial
+from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 from asgiref.sync import AsyncToSync, SyncToAsync, sync_to_async
 from django.db import close_old_connections, connections
 from django.db.backends.signals import connection_created
 
+from agent.bounds.connection_limit import connection_limit
+from agent.bounds.stopping import Stop
+
 P = ParamSpec("P")
 R = TypeVar("R")
 THREAD_PREFIX = "xiuxian-chat-"
 TOOL_THREADS = 64
 TOOL_THREADS_PER_USER = 4
-POOL_WAIT_SECONDS = 0.5
 
 _Queued = tuple[Future[Any], Callable[[], Any]]
 ThreadContext = Callable[[], AbstractContextManager[Any]]
+Around = Callable[[Hashable], AbstractContextManager[Any]]
 # Gives a thread the state that the request's own thread had. See `Assistant(context=…)`.
 thread_context: ContextVar[ThreadContext | None] = ContextVar("thread_context", default=None)
 
@@ -96,6 +99,16 @@ async def run_on(executor: Executor, function: Callable[[], R]) -> R:
     return result
 
 
+async def run_until_cancelled(executor: Executor, function: Callable[[], R]) -> R:
+    """Like `run_on`, but cancelling it stops `function`, and its statement in the database."""
+    stop = Stop()
+    try:
+        return await run_on(executor, partial(stop.run, function))
+    except asyncio.CancelledError:
+        stop.request()
+        raise
+
+
 class Threads(ThreadPoolExecutor):
     """A bounded pool of threads that hold a database connection only while they work."""
 
@@ -129,12 +142,10 @@ def _wait_for_sqlite(connection: Any, **kwargs: Any) -> None:
 class FairThreads:
     """A pool of which one user gets only a share, so that their slow calls hold up nobody else.
 
-    `around` is entered around each call.
+    `around` is entered around each call, and is given its user.
     """
 
-    def __init__(
-        self, name: str, size: int, share: int, around: ThreadContext = nullcontext
-    ) -> None:
+    def __init__(self, name: str, size: int, share: int, around: Around = nullcontext) -> None:
         self._threads, self._share, self._around = Threads(name, size), share, around
         self._lock = threading.Lock()
         self._running: dict[Hashable, int] = defaultdict(int)
@@ -155,7 +166,7 @@ class FairThreads:
             future, call = self._waiting[user].popleft() if self._waiting[user] else (None, None)
         if future and call and future.set_running_or_notify_cancel():
             try:
-                with self._around():
+                with self._around(user):
                     result = call()
             except BaseException as error:
                 future.set_exception(error)
@@ -182,40 +193,9 @@ class UsersThreads(Executor):
         return self._pool.queue(self._user, partial(function, *args, **kwargs))
 
 
-class UsersToolThreads(UsersThreads):
-    """One user's share of the tool threads. Make it in the request."""
-
-    def __init__(self, user: Hashable) -> None:
-        # Tenants with a schema each may have users with the same key.
-        super().__init__(
-            _tool_threads, (user, getattr(connections["default"], "schema_name", None))
-        )
+def user_key(user: Any) -> Hashable:
+    """Call it in the request. Tenants with a schema each may have users with the same key."""
+    return user.pk, getattr(connections["default"], "schema_name", None)
 
 
-@contextmanager
-def _sparing_pools() -> Iterator[None]:
-    """Tools may hold a third of a connection pool. Further ones connect by themselves."""
-    with ExitStack() as stack:
-        for alias, share in _pool_shares().items():
-            if share.acquire(timeout=POOL_WAIT_SECONDS):
-                stack.callback(share.release)
-            else:
-                pooled = connections[alias]
-                connections[alias] = own = pooled.copy()
-                del own.settings_dict["OPTIONS"]["pool"]
-                stack.callback(connections.__setitem__, alias, pooled)
-        stack.callback(close_old_connections)
-        yield
-
-
-@cache
-def _pool_shares() -> dict[str, threading.Semaphore]:
-    pools = {alias: getattr(connections[alias], "pool", None) for alias in connections}
-    return {
-        alias: threading.Semaphore(max(pool.max_size // 3, 1))
-        for alias, pool in pools.items()
-        if pool
-    }
-
-
-_tool_threads = FairThreads("tool", TOOL_THREADS, TOOL_THREADS_PER_USER, _sparing_pools)
+tool_threads = FairThreads("tool", TOOL_THREADS, TOOL_THREADS_PER_USER, connection_limit.applied)

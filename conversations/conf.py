@@ -22,6 +22,7 @@ from pydantic import (
 )
 
 from agent import Assistant
+from agent.bounds.connection_limit import DEFAULT_LIMIT, connection_limit
 from agent.errors import ModelNotConfigured
 from agent.limits import Limits
 from agent.providers import Provider, RemoteProvider
@@ -58,6 +59,7 @@ class Config(BaseModel):
     lease_seconds: PositiveFloat = 20
     event_log_seconds: PositiveFloat = 120
     max_turns: PositiveInt = 1000
+    max_connections: PositiveInt = DEFAULT_LIMIT
     max_user_turns: PositiveInt = 10
     user_rate: Annotated[tuple[PositiveInt, int], BeforeValidator(_rate)] = (60, 60)
     user_tokens_per_day: PositiveInt | None = None
@@ -109,6 +111,7 @@ def assistant() -> Assistant:
         raise ImproperlyConfigured(f"The assistant {path} cannot be imported: {error}") from error
     if not isinstance(found, Assistant):
         raise ImproperlyConfigured(f"{path} is not an agent.Assistant.")
+    connection_limit.limit = config().max_connections
     return found
 
 

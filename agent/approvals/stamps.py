@@ -3,12 +3,14 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import Any
 
 from django.apps import apps
-from django.db import connections, router
+from django.db import OperationalError, connections, router
 from django.db.models import ExpressionWrapper, F, Field, JSONField, Model, QuerySet
 
+from agent.bounds.lock_limit import is_lock_error, lock_limit
 from agent.questions import RowStamp
 
 
@@ -33,8 +35,16 @@ def restamp(stamps: list[RowStamp], *, lock: bool = False) -> list[RowStamp]:
 
 
 def have_changed(stamps: list[RowStamp]) -> bool:
-    """Whether any of the stamped rows has since been changed or deleted."""
-    return restamp(stamps) != stamps
+    """Whether any of the stamped rows has since been changed or deleted, as far as is known."""
+    try:
+        with ExitStack() as stack:
+            for database in {_table(stamp)[0] for stamp in stamps}:
+                stack.enter_context(lock_limit(database))
+            return restamp(stamps) != stamps
+    except OperationalError as error:
+        if not is_lock_error(error):
+            raise
+        return False  # the change itself looks again
 
 
 def lock_unchanged(stamps: list[RowStamp], others: list[RowStamp]) -> bool:

@@ -6,7 +6,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from django.apps import apps
-from django.db import DEFAULT_DB_ALIAS, connections, router, transaction
+from django.db import DEFAULT_DB_ALIAS, connections, router
+
+from agent.bounds.lock_limit import lock_limit
+from agent.bounds.stopping import last_chance_to_stop
 
 logger = logging.getLogger(__name__)
 
@@ -16,21 +19,22 @@ MAX_UNROUTED_DATABASES = 8
 
 @contextmanager
 def all_or_nothing(databases: Iterable[str]) -> Iterator[None]:
-    """Undo everything inside if it raises. The default database commits last."""
+    """Undo everything inside if it raises or is stopped. The default database commits last."""
     routed = {router.db_for_write(model) for model in apps.get_models()} if router.routers else ()
     needed = dict.fromkeys([DEFAULT_DB_ALIAS, *sorted({*databases, *routed})])
     others = [alias for alias in connections if alias not in needed]
     with ExitStack() as stack:
         for alias in needed:
-            stack.enter_context(transaction.atomic(alias))
+            stack.enter_context(lock_limit(alias, atomic=True))
         opened = {_address(alias) for alias in needed}
         # Only `.using()` reaches these, so one that is away or read-only is no obstacle.
         for alias in others if len(others) <= MAX_UNROUTED_DATABASES else ():
             if _address(alias) not in opened:  # on SQLite it would wait for our own lock
                 with suppress(Exception):
-                    stack.enter_context(transaction.atomic(alias))
+                    stack.enter_context(lock_limit(alias, atomic=True))
         earlier = {db: len(db.run_on_commit) for db in connections.all(initialized_only=True)}
         yield
+        last_chance_to_stop()
         for database, count in earlier.items():
             callbacks = database.run_on_commit[count:]
             database.run_on_commit[count:] = [(a, _logging(call), b) for a, call, b in callbacks]

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,13 +17,16 @@ from pydantic_ai import ModelRetry, ToolFailed
 from agent.approvals.approval import REJECTED, apply_approved, ask_for_approval
 from agent.approvals.change import Change
 from agent.approvals.tool_change import ToolChange
+from agent.bounds.connection_limit import tell_of_wait
+from agent.bounds.lock_limit import is_lock_error, locked_message
+from agent.bounds.stopping import Stop, last_chance_to_stop
 from agent.calls.access import Access
 from agent.events import DataTable, Progress, Step, Write, Wrote
 from agent.limits import Limits
 from agent.questions import CallState, Pause, Paused
 from agent.record import storable
 from agent.tables.named_rows import NamedRows
-from agent.threads import run_on
+from agent.threads import run_on, run_until_cancelled
 from agent.tools.arguments import with_rows
 from agent.tools.base import BaseTool
 from agent.tools.call_context import CallContext, row_key
@@ -53,7 +55,7 @@ class Caller:
     known_rows: set[str] = field(default_factory=set)
     # What the user last typed.
     message: str = ""
-    # An approved change, which goes on if the turn is stopped.
+    # An approved change, which goes on if the turn is stopped too late to undo it.
     writing: asyncio.Task[Write] | None = None
 
 
@@ -88,17 +90,19 @@ async def run_call(
     `report` is called on the event loop. Unless `attended`, the call can neither write nor ask.
     """
     start, tool, arguments = time.monotonic(), tools.get(call.tool), storable(call.arguments)
+    report_soon = partial(_report_soon, asyncio.get_running_loop(), report)
     ctx = CallContext(
         caller.access.request,
         topic_id=caller.topic_id,
         tool=call.tool,
         call_id=call.id,
         state=call.state,
-        report=partial(_report_soon, asyncio.get_running_loop(), report),
+        report=report_soon,
         attended=attended,
         known_rows=caller.known_rows,
         message=caller.message,
     )
+    tell_of_wait.set(partial(_tell_of_wait, report_soon, call.tool))
     failed = True
     try:
         if tool is None:
@@ -111,7 +115,7 @@ async def run_call(
         question = paused.pause.cards.as_text()
         output = f"Not resolved: only the user can choose. Report this.\n{question}"
     except Exception as error:
-        output = _explain(error, caller.turn_id, call.tool)
+        output = _explain(error, caller.turn_id, ctx)
     finally:
         caller.known_rows.update(map(row_key, ctx.named_rows))
         await asyncio.sleep(0)  # lets the tool's last notice go out before its step
@@ -135,14 +139,21 @@ def _report_soon(
         loop.call_soon_threadsafe(report, part)
 
 
-def _explain(error: Exception, turn_id: str, tool: str) -> str:
+def _tell_of_wait(report: Report, tool: str) -> None:
+    report(Progress(tool=tool, content=_("The database is busy. Waiting..."), transient=True))
+
+
+def _explain(error: Exception, turn_id: str, ctx: CallContext) -> str:
+    if is_lock_error(error):
+        ctx.notify(locked_message())  # whatever the model makes of it
+        return locked_message()
     if isinstance(error, ToolFailed | ModelRetry):
         return str(error.message)
     if isinstance(error, ValidationError):
         return " ".join(error.messages)
     if isinstance(error, PermissionDenied):
         return _("You do not have permission to do that.")
-    logger.error("turn=%s tool %s raised", turn_id, tool, exc_info=error)
+    logger.error("turn=%s tool %s raised", turn_id, ctx.tool, exc_info=error)
     return _("The tool failed with an internal error.")
 
 
@@ -158,7 +169,7 @@ class _Invocation:
         if isinstance(tool, AsyncTool):
             return str(await tool.function(ctx, **tool.validate(self.arguments)))
         if ctx.state.approved is None:
-            return await run_on(self.caller.access.threads, self._read_or_ask)
+            return await run_until_cancelled(self.caller.access.threads, self._read_or_ask)
         if not ctx.state.approved:
             return REJECTED
         write = await self._write()
@@ -167,20 +178,14 @@ class _Invocation:
         return write.output
 
     async def _write(self) -> Write:
-        """Stopping the turn drops a change that waits for a thread, but none that has begun."""
-        start: Future[None] = Future()
-
-        def apply_unless_dropped() -> Write:
-            if not start.set_running_or_notify_cancel():
-                raise ToolFailed("The turn was stopped.")
-            return self._apply()
-
-        writing = asyncio.create_task(run_on(self.caller.access.threads, apply_unless_dropped))
+        """Stopping the turn undoes the change, unless its commit has begun."""
+        stop, threads = Stop(), self.caller.access.threads
+        writing = asyncio.create_task(run_on(threads, partial(stop.run, self._apply)))
         self.caller.writing = writing
         try:
             return await asyncio.shield(writing)
         except asyncio.CancelledError:
-            if start.cancel():
+            if stop.request():
                 writing.cancel()
             raise
 
@@ -198,6 +203,8 @@ class _Invocation:
         caller.access.check_scope()
         if not isinstance(change := self._invoke(), Change):
             raise ToolFailed(_("The record has changed since, so nothing was done."))
+        if not change.transactional:
+            last_chance_to_stop()
         catalog, length = caller.access.catalog, caller.limits.tool_output_length
         return apply_approved(self.ctx, change, caller.record_write, catalog, length)
 

@@ -19,7 +19,7 @@ from agent.runtime.loop import Loop, connected
 from agent.runtime.memory import Memory
 from agent.runtime.prompt import system_prompt, time_note
 from agent.runtime.typed_choice import TypedChoice
-from agent.threads import run_on
+from agent.threads import run_until_cancelled
 from agent.tools.call_context import CallContext
 
 DISPATCH = "dispatch_sub_agent"
@@ -96,7 +96,8 @@ class DispatchTool(AsyncTool):
         with_tables = partial(
             delegate.toolkit.with_tables, catalog, delegate.tables, read_only=True
         )
-        async with connected(await run_on(threads, with_tables), self._provider) as toolkit:
+        own = await run_until_cancelled(threads, with_tables)
+        async with connected(own, self._provider) as toolkit:
             tools = {tool.name: tool for tool in toolkit.tools if not tool.writes}
             loop = Loop(
                 provider=self._provider,

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from django.utils.translation import gettext as _
 
+from agent.bounds.stopping import check_stop
 from agent.tables.editor import Invalid, RowValues
 from agent.tools.call_context import CallContext
 from agent.writes.batches import sharing_lookups
@@ -49,6 +50,7 @@ class Progress:
     def counting(self, rows: Iterable[T]) -> Generator[T]:
         """The same rows, each counted as it comes."""
         for row in rows:
+            check_stop()
             self._done += 1
             if self._done % self._step == 0:
                 line = self._line % {"done": self._done, "total": self._total}

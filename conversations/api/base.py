@@ -20,6 +20,7 @@ from rest_framework.parsers import JSONParser
 from rest_framework.renderers import JSONRenderer
 from rest_framework.views import APIView
 
+from agent.bounds.lock_limit import is_lock_error, locked_message
 from agent.calls.access import Access
 from agent.record import storable
 from agent.threads import thread_context
@@ -201,6 +202,8 @@ def _as_refusal(error: Exception) -> Refusal:
             return Refusal("RATE_LIMITED", str(error.detail), retry_after=wait)
         case TooManyFieldsSent():
             return refusals.invalid("query", _("There are too many parameters."))
+        case OperationalError() if is_lock_error(error):
+            return refusals.busy(locked_message())
         case OperationalError() | InterfaceError():
             logger.error("The database did not answer: %r", error)
             return refusals.busy()

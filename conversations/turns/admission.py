@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import IntegrityError, transaction
+from django.db import DEFAULT_DB_ALIAS, IntegrityError
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -16,6 +16,7 @@ from django.utils.text import Truncator
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
+from agent.bounds.lock_limit import lock_limit
 from agent.calls.access import Access
 from agent.calls.file_tables import attach
 from agent.calls.runner import Call
@@ -169,7 +170,7 @@ def _claim(ask: Ask, model: str) -> Admitted:
     if not ask.client:  # whose model is its own
         check_budgets(ask.user)
         lessons = lessons_of(ask.tenant)
-    with transaction.atomic():
+    with lock_limit(DEFAULT_DB_ALIAS, atomic=True):
         if conversation is None:
             turn = _store(ask, _start_conversation(ask), ask.message, model, ask.files)
             admitted = Admitted(turn, is_new=True)

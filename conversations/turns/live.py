@@ -121,7 +121,7 @@ class LiveTurn:
         self._saved = (-1, -1, -1)
 
     def _emit(self, event: Event) -> None:
-        # A sync tool cannot be cancelled, and may still report after its turn is over.
+        # A sync tool ends only at its next statement, and may still report after its turn is over.
         if not self._work.done():
             self._draft.add(event)
             self._log.append(event)
@@ -153,7 +153,7 @@ class LiveTurn:
         self.is_ending = True
         self._unread.cancel()
         if writing := self._run and self._run.writing:
-            # A write cannot be cancelled, and the ending must say whether it was made.
+            # A commit cannot be stopped, and the ending must say whether it was made.
             await asyncio.wait([writing])
             if not (writing.cancelled() or writing.exception()):
                 self._write = writing.result()

@@ -10,6 +10,8 @@ from pydantic import TypeAdapter
 from conversations.turns.events import Ended, Entry, Event
 
 ENTRIES = TypeAdapter(list[Entry])
+# Of finished turns. Past it the oldest go early, and their readers get the stored answer.
+MAX_KEPT_BYTES = 64 * 1024 * 1024
 
 
 class TurnLog:
@@ -50,6 +52,7 @@ class MemoryEventLog:
         self._running: dict[str, TurnLog] = {}
         # As JSON: kept as objects, they lengthen each garbage collection, which stalls all streams.
         self._finished: dict[str, bytes] = {}
+        self._kept_bytes = 0
 
     def open(self, turn_id: str) -> TurnLog:
         """Start the log of a turn that this process runs."""
@@ -87,5 +90,11 @@ class MemoryEventLog:
     def _appended(self, log: TurnLog) -> None:
         if log.ended:
             self._finished[log.turn_id] = ENTRIES.dump_json(log.entries)
+            self._kept_bytes += len(self._finished[log.turn_id])
             del self._running[log.turn_id]
-            asyncio.get_running_loop().call_later(self.retention, self._finished.pop, log.turn_id)
+            asyncio.get_running_loop().call_later(self.retention, self._forget, log.turn_id)
+            while self._kept_bytes > MAX_KEPT_BYTES:
+                self._forget(next(iter(self._finished)))
+
+    def _forget(self, turn_id: str) -> None:
+        self._kept_bytes -= len(self._finished.pop(turn_id, b""))

@@ -53,6 +53,6 @@ class Metadata(Record):
         """A copy with `write`. Its error, if any, tells of the change and invites no retry."""
         error = self.error
         if write and error:
-            note = _("The approved change was made: %(output)s") % {"output": write.output[:200]}
+            note = _("The approved change was made.")
             error = Failure(code=error.code, message=f"{error.message} {note}", retryable=False)
         return self.model_copy(update={"write": write, "error": error})

@@ -56,7 +56,7 @@ def invalid(field: str, problem: str) -> Refusal:
     return Refusal("INVALID_REQUEST", f"{field}: {problem}")
 
 
-def busy() -> Refusal:
-    """For a full server, or a database that is away."""
-    message = _("The server is busy. Please try again shortly.")
+def busy(message: str = "") -> Refusal:
+    """For a full server, or a database that is away or locked."""
+    message = message or _("The server is busy. Please try again shortly.")
     return Refusal("CAPACITY_EXCEEDED", message, retry_after=5)

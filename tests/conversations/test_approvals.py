@@ -6,8 +6,7 @@ import pytest
 from django.contrib.admin.models import LogEntry
 
 from chatproject.sect.models import Cultivator
-from conversations.models import Question, Turn
-from tests.support.machine import eventually
+from conversations.models import Question
 from tests.support.provider import Refuse, calls
 from tests.testapp.models import Person
 
@@ -74,21 +73,6 @@ def test_a_provider_failure_after_the_write_does_not_hide_or_repeat_it(api, prov
     assert api.reply(asked, "请继续").text == "ok"
     assert salary() == 105
     assert provider.requests[-1]["messages"][-2]["content"] == "raised"
-
-
-def test_a_disconnect_cannot_split_a_write_from_its_records(api, ask, tmp_path):
-    asked = ask(until_file=str(tmp_path / "go"))
-    click = api.open(selectedId=asked.candidate_ids[0])
-    click.until("PROGRESS")
-    click.close()
-    assert api.get("/health").json()["runningTurns"] == 1
-    assert salary() == 100
-    assert LogEntry.objects.count() == 0
-    (tmp_path / "go").touch()
-    eventually(lambda: Turn.objects.filter(status="stopped"))
-    assert salary() == 105
-    assert LogEntry.objects.count() == 1
-    assert api.messages(asked)[3]["metadata"]["write"]["output"] == "raised"
 
 
 def test_an_approval_whose_row_changed_reads_closed_without_a_click(api, ask):

@@ -29,7 +29,8 @@ def test_slow_calls_that_hold_connections_do_not_reach_a_bystander(cluster, prov
         slow.append(client.open("hi"))
         slow[-1].until(lambda event: event.get("content") == "waiting")
     connections = "SELECT count(*) FROM pg_stat_activity WHERE query LIKE '%COUNT(*)%testapp%'"
-    eventually(lambda: cluster.postgres.value(connections) > 5)  # more than the pool has
+    slow[-1].until(lambda event: event.get("transient"))
+    assert cluster.postgres.value(connections) == 2  # half of the pool
 
     gate.set()
     assert bystander.finish().one("DONE")["status"] == "completed"

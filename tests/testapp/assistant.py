@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from typing import Annotated
 
+from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -41,6 +42,20 @@ async def wait_async(ctx: XiuxianAgentContext, until_file: str) -> str:
 
 
 @tool
+def slow_statement(ctx: XiuxianAgentContext, ended_file: str) -> str:
+    """Keep the database busy for minutes."""
+    counting = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2e9)"
+    statements = {"postgresql": "SELECT pg_sleep(200)", "mysql": "SELECT SLEEP(200)"}
+    try:
+        with connection.cursor() as cursor:
+            ctx.notify("running")
+            cursor.execute(statements.get(connection.vendor, f"{counting} SELECT max(i) FROM n"))
+    finally:
+        Path(ended_file).write_text(str(Person.objects.count()))
+    return "ended"
+
+
+@tool
 def explode() -> str:
     """Fail."""
     raise RuntimeError("secret detail")
@@ -55,6 +70,25 @@ def give_raise(
     ctx.notify("written, not committed")
     _wait_for(until_file)
     return "raised"
+
+
+@tool(approval="Give {person} a raise, and announce it?")
+def announce_raise(
+    ctx: XiuxianAgentContext, person: Annotated[Person, people], until_file: str
+) -> str:
+    """A write that goes on after its commit."""
+    Person.objects.filter(pk=person.pk).update(salary=F("salary") + 5)
+    transaction.on_commit(lambda: (ctx.notify("committed"), _wait_for(until_file)))
+    return "raised"
+
+
+@tool(approval="Give {person} raises for 20 seconds?")
+def keep_raising(ctx: XiuxianAgentContext, person: Annotated[Person, people]) -> None:
+    """A write of many statements."""
+    for _ in range(2000):
+        Person.objects.filter(pk=person.pk).update(salary=F("salary") + 1)
+        ctx.notify("written, not committed")
+        time.sleep(0.01)
 
 
 def unstorable(ctx: XiuxianAgentContext) -> str:
@@ -88,6 +122,7 @@ assistant = SiteAssistant(
         *(sect.cultivators, sect.transfer_cultivator, sect.search_library),
         *(wait_sync, wait_async, explode, give_raise),
         *(tickets, unstorable, survey, delete_ticket),
+        *(slow_statement, announce_raise, keep_raising),
     ],
     sub_agents=[
         sect.research,

@@ -1,0 +1,1 @@
+"""What a call may take of the project's database: connections, waits for locks, and time."""
