@@ -67,7 +67,7 @@ def test_a_provider_failure_after_the_write_does_not_hide_or_repeat_it(api, prov
     asked = ask()
     provider.script(Refuse(500))
     failed = api.reply(asked, selectedId=asked.candidate_ids[0])
-    assert "已经生效" in failed.one("ERROR")["content"]
+    assert "已执行批准的更改" in failed.one("ERROR")["content"]
     assert failed.one("DONE")["write"] == api.messages(asked)[3]["metadata"]["write"]
     assert api.reply(asked, selectedId=asked.candidate_ids[0]).status == 409
     assert api.reply(asked, "请继续").text == "ok"

@@ -47,7 +47,7 @@ def test_a_change_that_is_under_way_is_undone(api, ask, how):
     click = api.open(selectedId=ask("keep_raising"))
     click.until("PROGRESS")
     api.stop(click) if how == "stop" else click.close()
-    eventually(lambda: Turn.objects.filter(status="stopped", write=None))
+    eventually(lambda: Turn.objects.filter(status="stopped", write__isnull=True))
     assert (salary(), LogEntry.objects.count()) == (100, 0)
 
 
