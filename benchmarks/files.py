@@ -25,6 +25,7 @@ from benchmarks import report
 READ_ROWS, IMPORTED_ROWS, REPEATS = 100_000, 5000, 3
 MAX_READING, MAX_IMPORTING = 3, 2
 HEADER = ["code", "name", "email", "credit", "visits", "since"]
+urlpatterns: list[Any] = []
 SQL = f"INSERT INTO contact ({', '.join(HEADER)}) SELECT * FROM file1"
 
 
@@ -54,14 +55,16 @@ def as_xlsx(count: int) -> bytes:
     return file.getvalue()
 
 
-def seconds(work: Callable[[], object], reset: Callable[[], object] = lambda: None) -> float:
-    times = []
+def seconds(works: list[Any], reset: Callable[[], object] = lambda: None) -> list[float]:
+    """The least time of each. They take turns, so that a busy spell slows all alike."""
+    times: list[list[float]] = [[] for _ in works]
     for _ in range(REPEATS):
-        reset()
-        start = sum(os.times()[:4])
-        work()
-        times.append(sum(os.times()[:4]) - start)
-    return min(times)
+        for work, own in zip(works, times, strict=True):
+            reset()
+            start = sum(os.times()[:4])
+            work()
+            own.append(sum(os.times()[:4]) - start)
+    return list(map(min, times))
 
 
 def csv_alone(data: bytes) -> object:
@@ -88,7 +91,7 @@ def reading() -> None:
         ("book.xlsx", as_xlsx(READ_ROWS), xlsx_alone),
     ]
     times = {
-        name: (seconds(partial(alone, data)), seconds(partial(read_file, data, name)))
+        name: seconds([partial(alone, data), partial(read_file, data, name)])
         for name, data, alone in files
     }
     shown = [[name, f"{alone:.2f}", f"{ours:.2f}"] for name, (alone, ours) in times.items()]
@@ -123,16 +126,20 @@ def contact_model() -> Any:
 
 def importing(folder: Path) -> None:
     """Print how long 5,000 rows take, and how memory grows."""
+    from django.contrib import admin
     from django.contrib.auth.models import User
     from django.db import transaction
     from django.forms import modelform_factory
+    from django.urls import path as route
 
-    from agent import Assistant, ModelTool
+    from agent import AdminTools, Assistant, ModelTool
     from agent.testing import Chat, ScriptedModel, call
 
     model, path = contact_model(), folder / "contacts.csv"
     user, form = User.objects.create_superuser("boss"), modelform_factory(model, fields=HEADER)
     tool = ModelTool(model, search=["name"], fields=HEADER, editable=HEADER, can_add=True)
+    admin.site.register(model)
+    urlpatterns.append(route("admin/", admin.site.urls))
     reset = model.objects.all().delete
 
     @transaction.atomic
@@ -140,7 +147,7 @@ def importing(folder: Path) -> None:
         for row in csv.DictReader(io.StringIO(path.read_text("utf-8"))):
             form(row).save()
 
-    def chat(count: int) -> None:
+    def chat(count: int, tool: Any = tool) -> None:
         script = ScriptedModel(call("change", sql=SQL), "Done.")
         conversation = Chat(Assistant(tools=[tool]), user, script)
         conversation.send("Import this.", files=[path])
@@ -149,7 +156,9 @@ def importing(folder: Path) -> None:
             sys.exit("The import did not add every row.")
 
     path.write_bytes(as_csv(IMPORTED_ROWS))
-    plain, ours = seconds(loop, reset), seconds(partial(chat, IMPORTED_ROWS), reset)
+    tools = {"ModelTool": tool, "AdminTools": AdminTools(only=[model])}
+    works = [loop, *(partial(chat, IMPORTED_ROWS, tool) for tool in tools.values())]
+    plain, *ours = seconds(works, reset)
     peaks = {}
     for count in (IMPORTED_ROWS // 5, IMPORTED_ROWS):
         reset()
@@ -158,11 +167,13 @@ def importing(folder: Path) -> None:
         chat(count)
         peaks[size] = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    report.table(["A loop of ModelForm.save(), s", "Import, s"], [[f"{plain:.2f}", f"{ours:.2f}"]])
+    head = [f"{name}, s" for name in ("A loop of ModelForm.save()", *tools)]
+    report.table(head, [[f"{time:.2f}" for time in (plain, *ours)]])
     shown = [[f"{size / 1024:.0f}", f"{peak / 2**20:.1f}"] for size, peak in peaks.items()]
     report.table(["File, KB", "Python's peak memory, MB"], shown)
     (small, small_peak), (large, large_peak) = peaks.items()
-    report.target("importing", ours / plain, MAX_IMPORTING, " times")
+    for name, time in zip(tools, ours, strict=True):
+        report.target(f"importing through {name}", time / plain, MAX_IMPORTING, " times")
     report.target("memory's growth", large_peak / small_peak, round(large / small, 1), " times")
 
 
@@ -172,8 +183,19 @@ def main() -> None:
     print(report.machine())
     with tempfile.TemporaryDirectory() as folder:
         database = {"ENGINE": "django.db.backends.sqlite3", "NAME": f"{folder}/db.sqlite3"}
-        apps = [f"django.contrib.{name}" for name in ("admin", "auth", "contenttypes")]
-        settings.configure(DATABASES={"default": database}, INSTALLED_APPS=apps, SECRET_KEY="x")
+        apps = ("admin", "auth", "contenttypes", "messages", "sessions")
+        settings.configure(
+            DATABASES={"default": database},
+            INSTALLED_APPS=[f"django.contrib.{name}" for name in apps],
+            MIDDLEWARE=[
+                "django.contrib.sessions.middleware.SessionMiddleware",
+                "django.contrib.auth.middleware.AuthenticationMiddleware",
+                "django.contrib.messages.middleware.MessageMiddleware",
+            ],
+            ALLOWED_HOSTS=["testserver"],
+            ROOT_URLCONF=__name__,
+            SECRET_KEY="x",
+        )
         django.setup()
         if "read" in parts:
             reading()

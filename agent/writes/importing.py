@@ -99,6 +99,8 @@ class Import(Saving):
 
     def _abridged(self, preview: Preview, selection: Selection, names: Sequence[str]) -> Preview:
         """The card has the counts and the first rows, and the others can be downloaded."""
+        # As text, thousands of values are digested in a fraction of the time.
+        preview = replace(preview, new_values=repr(preview.new_values))
         if self._target.ctx.state.approved or not preview.effect:
             return preview
         header, rows = self._all_rows(preview.effect.rows, names)
