@@ -87,6 +87,12 @@ def loaded_relations(row: Model) -> dict[str, Any]:
     return row._state.fields_cache
 
 
+def prefetched_rows(row: Model) -> list[Model]:
+    """The rows that `prefetch_related` has put on a row."""
+    lists = vars(row).get("_prefetched_objects_cache", {}).values()
+    return [other for rows in lists for other in rows]
+
+
 def field_expressions(row: Any) -> Any:
     """The row's values, as `Q.check()` takes them."""
     return row._get_field_expression_map(meta=row._meta)
