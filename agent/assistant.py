@@ -138,7 +138,13 @@ class Assistant(BaseAgent):
             entries = {source: _entries(source, request) for source in dict.fromkeys(in_use)}
             listed = {agent: _listed(entries, items[agent]) for agent in agents}
             kept = _kept(entries, listed.values())
-            catalog = Catalog(kept, guarded, secrets_of(sources))
+            secrets = secrets_of(sources)
+            for agent, tables in listed.items():
+                own = (item for item in items[agent] if isinstance(item, TableSource))
+                histories = (source.get_history(request, tables, secrets) for source in own)
+                if history := next(filter(None, histories), None):
+                    tables.entries.append(kept.setdefault((agent, history.name), history))
+            catalog = Catalog(kept, guarded, secrets)
             toolkit = {agent: _toolkit(agent, items[agent], request) for agent in agents}
             return Access(
                 request=request,

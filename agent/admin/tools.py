@@ -17,6 +17,7 @@ from django.utils import translation
 
 from agent.admin.editors import AdminEditor
 from agent.admin.grants import holds_grants
+from agent.admin.history import history_entry
 from agent.admin.hooks import overrides
 from agent.admin.inline_editor import InlineEditor
 from agent.admin.internals import registered
@@ -24,10 +25,10 @@ from agent.admin.lists import list_url, visit_list
 from agent.admin.tables import INLINE_HOOKS, AdminTable, Asker, read_inline, read_list
 from agent.admin.visits import Page, visit
 from agent.tables.list_filters import Choices
-from agent.tables.secrets import is_closed_model
+from agent.tables.secrets import Secrets, is_closed_model
 from agent.tables.source import TableSource
 from agent.tables.table import Table, table_name
-from agent.tables.tables import Entry
+from agent.tables.tables import Entry, Tables
 from agent.writes.form_editor import has_model_permission
 
 logger = logging.getLogger(__name__)
@@ -68,12 +69,14 @@ class AdminTools(TableSource):
         exclude: Models = (),
         read_only: bool = False,
         fields: Mapping[Any, Sequence[str]] | None = None,
+        history: bool = True,
     ) -> None:
         self.site: Any = django_admin.site if site is None else site
         self.only = only
         self.exclude = exclude
         self.read_only = read_only
         self.fields = fields or {}
+        self.history = history
         self._known: tuple[list[Any], list[Place]] = ([], [])
         self._titles: dict[tuple[str | None, type[Model]], str] = {}
 
@@ -124,6 +127,20 @@ class AdminTools(TableSource):
             if (first := entries.setdefault((self, model), entry)) is not entry:
                 first.add(entry)
         return entries
+
+    def get_history(self, request: HttpRequest, tables: Tables, secrets: Secrets) -> Entry | None:
+        """The admin's log, of those `tables` that this site's menu has for the user."""
+        if not (self.history and _seems_allowed(self.site.has_permission, request)):
+            return None
+        admins = {place.model: place for place in self.get_places() if not place.is_inline}
+        logged = [
+            entry
+            for entry in tables.offered
+            if entry.model in admins and (entry.is_lazy or _is_listed(admins[entry.model], request))
+        ]
+        is_taken = any(entry.name == "history" for entry in tables.entries)
+        name = "admin_history" if is_taken else "history"
+        return history_entry(name, logged, secrets) if logged else None
 
     def _places_of(self, admin: Any) -> Iterator[Place]:
         if not self.includes(admin.model):

@@ -55,6 +55,8 @@ class Caller:
     known_rows: set[str] = field(default_factory=set)
     # What the user last typed.
     message: str = ""
+    # False where the user will have no Undo button.
+    offers_undo: bool = True
     # An approved change, which goes on if the turn is stopped too late to undo it.
     writing: asyncio.Task[Write] | None = None
 
@@ -101,6 +103,7 @@ async def run_call(
         attended=attended,
         known_rows=caller.known_rows,
         message=caller.message,
+        offers_undo=caller.offers_undo,
     )
     tell_of_wait.set(partial(_tell_of_wait, report_soon, call.tool))
     failed = True

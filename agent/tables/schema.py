@@ -12,6 +12,8 @@ MAX_CHOICES = 12
 def describe_table(view: TableView) -> str:
     """One line, such as `order(id, total number, customer -> customer, lines -> many line)`."""
     assert view.table
+    if view.table.summary:
+        return view.table.summary
     members = describe_members(view)
     return f"{with_title(view.table.name, view.title)}({members}){_describe_filters(view.table)}"
 

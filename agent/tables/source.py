@@ -9,7 +9,7 @@ from django.http import HttpRequest
 
 from agent.tables.secrets import Secrets, is_secret_field
 from agent.tables.table import Table
-from agent.tables.tables import Entry
+from agent.tables.tables import Entry, Tables
 
 
 class TableSource(ABC):
@@ -29,6 +29,10 @@ class TableSource(ABC):
     @abstractmethod
     def get_tables(self, request: HttpRequest) -> Mapping[object, Table | Entry]:
         """The tables that this request may read, each under the object that declared it."""
+
+    def get_history(self, request: HttpRequest, tables: Tables, secrets: Secrets) -> Entry | None:
+        """A table of who changed the rows of an agent's `tables`, if this source has a log."""
+        return None
 
 
 def secrets_of(sources: Collection[TableSource]) -> Secrets:

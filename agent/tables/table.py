@@ -47,6 +47,10 @@ class Table:
     write_database: str = ""
     title: str = ""
     title_plural: str = ""
+    # What users call some of its annotations.
+    titles: Mapping[str, str] = field(default_factory=dict)
+    # What the model is told in place of the usual description.
+    summary: str = ""
     label_only: Collection[str] = ()
     allows: Callable[[Any], bool] | None = None
     # How this user may change its rows, if at all.

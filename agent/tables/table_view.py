@@ -92,7 +92,8 @@ class TableView:
             name, _, rest = path.partition("__")
             if self.table and path in annotations_of(self.rows):
                 output = annotations_of(self.rows)[path].output_field
-                members[path] = Member(path, output, path.replace("_", " "), True, annotation=True)
+                title = self.table.titles.get(path, path.replace("_", " "))
+                members[path] = Member(path, output, title, True, annotation=True)
                 continue
             found = self.model._meta.get_field(name)
             member = members.setdefault(name, Member(name, found, _title(found)))

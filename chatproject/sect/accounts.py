@@ -6,7 +6,10 @@ from django.contrib.auth.models import Permission, User
 ACCOUNTS = {
     "U001": (
         "玄清子·宗主",
-        ["view_secret_peak", "change_cultivator", "add_ledgerentry", "share_savedquestion"],
+        [
+            *("view_secret_peak", "change_cultivator", "share_savedquestion"),
+            *("add_ledgerentry", "delete_ledgerentry"),
+        ],
     ),
     "U002": ("林小满·外门弟子", []),
 }

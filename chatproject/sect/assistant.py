@@ -44,6 +44,7 @@ ledger = ModelTool(
     fields=["date", "cultivator", "kind", "purpose", "amount"],
     editable=["date", "cultivator", "kind", "purpose", "amount"],
     can_add=True,
+    can_delete=True,
     queryset=lambda user: LedgerEntry.objects.filter(cultivator__peak__in=Peak.visible_to(user)),
     view_permission=False,
 )

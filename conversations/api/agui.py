@@ -21,7 +21,7 @@ from conversations.models import Turn
 from conversations.turns import refusals
 from conversations.turns.refusals import Refusal
 
-FORWARDED = ("enableThinking", "topicId", "replaceTurnId", "files")
+FORWARDED = ("enableThinking", "topicId", "replaceTurnId", "undoTurnId", "files")
 # AG-UI reports a resume that cannot be accepted inside the run, and not with an HTTP status.
 RESUME_ERRORS = {
     "INVALID_REQUEST",

@@ -29,6 +29,8 @@ def script_texts() -> dict[str, str]:
         "stepFailed": pgettext("chat page", "Failed"),
         "stopped": pgettext("chat page", "Stopped"),
         "written": _("Change made"),
+        "undoing": _("Undo: {change}"),
+        "undone": _("Undone"),
         "retry": _("Retry"),
         "continue": _("Please continue"),
         "regenerate": _("Regenerate the answer"),

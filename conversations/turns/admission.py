@@ -23,6 +23,7 @@ from agent.calls.runner import Call
 from agent.events import Write
 from agent.questions import Pause
 from agent.runtime.memory import Memory, PastTurn
+from agent.runtime.undo import undo_message
 from conversations import attachments
 from conversations.models import (
     BACK_IN_QUEUE,
@@ -38,7 +39,7 @@ from conversations.models import (
 from conversations.panel.focus import Focus
 from conversations.teaching.lessons import Lessons, lessons_of
 from conversations.tenants import is_under
-from conversations.turns import questions, refusals
+from conversations.turns import questions, refusals, undo
 from conversations.turns.refusals import Refusal
 from conversations.turns.storage import FINISHED, end_abandoned, is_unanswered
 from conversations.turns.user_limits import check_budgets, check_user_limits
@@ -64,6 +65,7 @@ class Ask:
     # A question that must be the open one, and that `message` closes unanswered.
     declined_id: str | None = None
     replace_turn_id: UUID | None = None
+    undo_turn_id: UUID | None = None
     focus: Focus | None = None
     files: Sequence[UUID] = ()
     # An outside client, whose turn has no model: it makes `call`, or answers that call's question.
@@ -93,6 +95,7 @@ class Ask:
         options += [str(self.replace_turn_id)] if self.replace_turn_id else []
         options += [self.focus.table_name] if self.focus and not self.selected_id else []
         options += map(str, self.files)
+        options += [f"undo {self.undo_turn_id}"] if self.undo_turn_id else []
         return hashlib.sha256(repr(body + options).encode()).hexdigest()
 
 
@@ -105,6 +108,7 @@ class Admitted:
     past: list[PastTurn] = field(default_factory=list)
     question: Question | None = None
     lessons: Lessons | None = None
+    undoing: undo.Undoing | None = None
 
 
 class TurnInProgress(Refusal):
@@ -166,8 +170,10 @@ def _claim(ask: Ask, model: str) -> Admitted:
     if ask.declined_id:
         questions.check_is_open(conversation, ask.declined_id)
     check_user_limits(ask.user)
-    lessons = None
-    if not ask.client:  # whose model is its own
+    lessons, undoing = None, _undoing(ask, conversation, offer)
+    if undoing:
+        model = ""
+    elif not ask.client:  # whose model is its own
         check_budgets(ask.user)
         lessons = lessons_of(ask.tenant)
     with lock_limit(DEFAULT_DB_ALIAS, atomic=True):
@@ -175,10 +181,22 @@ def _claim(ask: Ask, model: str) -> Admitted:
             turn = _store(ask, _start_conversation(ask), ask.message, model, ask.files)
             admitted = Admitted(turn, is_new=True)
         else:
-            admitted = _continue(ask, conversation, offer, model)
+            admitted = _continue(ask, conversation, offer, model, undoing)
         if conversation or ask.files:
             attach(ask.access, attachments.files_of(admitted.turn.conversation))
-        return replace(admitted, lessons=lessons)
+        return replace(admitted, lessons=lessons, undoing=undoing)
+
+
+def _undoing(
+    ask: Ask, conversation: Conversation | None, offer: Offer | None
+) -> undo.Undoing | None:
+    """A click on an undo's card, or a repeat of its turn, is part of that undo."""
+    turn_id = ask.undo_turn_id
+    if offer:
+        turn_id = undo.undone_by(conversation, answer=offer.question.message_id)
+    elif ask.replace_turn_id and not ask.message:
+        turn_id = undo.undone_by(conversation, pk=ask.replace_turn_id)
+    return undo.find(conversation, turn_id) if turn_id else None
 
 
 def _title(message: str) -> str:
@@ -196,7 +214,13 @@ def _start_conversation(ask: Ask) -> Conversation:
     )
 
 
-def _continue(ask: Ask, conversation: Conversation, offer: Offer | None, model: str) -> Admitted:
+def _continue(
+    ask: Ask,
+    conversation: Conversation,
+    offer: Offer | None,
+    model: str,
+    undoing: undo.Undoing | None,
+) -> Admitted:
     conversation.topic_id = ask.topic_id or conversation.topic_id
     # This update locks the row, so requests for one conversation take turns from here on.
     Conversation.objects.filter(pk=conversation.pk).update(
@@ -217,6 +241,8 @@ def _continue(ask: Ask, conversation: Conversation, offer: Offer | None, model: 
             raise TurnInProgress(str(turns[0].pk))
         turns = _window(newest_first)
     text, selected_id = ask.message or (offer.label if offer else ""), ask.selected_id
+    if undoing and not offer:
+        text = undo_message(undoing.write)
     replaces, files = None, list(ask.files)
     if ask.replace_turn_id:
         text, selected_id, replaces = _take_back(ask, turns)
@@ -230,7 +256,7 @@ def _continue(ask: Ask, conversation: Conversation, offer: Offer | None, model: 
         if question.first_message_id < turns[-1].answer_id:
             # The paused calls were made before the window, and cannot continue without it.
             turns = list(newest_first.filter(answer_id__gte=question.first_message_id))
-    turn = _store(ask, conversation, text, model, files, selected_id, replaces)
+    turn = _store(ask, conversation, text, model, files, selected_id, replaces, undoing)
     return Admitted(turn, True, [_remembered(past) for past in reversed(turns)], question)
 
 
@@ -302,6 +328,7 @@ def _store(
     file_ids: Sequence[UUID],
     selected_id: str | None = None,
     replaces: UUID | None = None,
+    undoing: undo.Undoing | None = None,
 ) -> Turn:
     turn = Turn(
         conversation=conversation,
@@ -314,6 +341,7 @@ def _store(
     )
     ids = {"turnId": str(turn.id)}
     choice = {"selectedId": selected_id} if selected_id else {}
+    choice |= {undo.KEY: undoing.turn_id} if undoing else {}
     focus = {"focus": ask.focus.as_json()} if ask.focus else {}
     sent = attachments.add_to(conversation, ask.tenant, file_ids) if file_ids else []
     files = {"files": list(map(attachments.as_json, sent))} if sent else {}

@@ -15,6 +15,7 @@ from agent.events import Event, Failure, Write
 from agent.questions import Pause
 from agent.runtime.direct import DirectRun
 from agent.runtime.turn import Run, TurnInput
+from agent.runtime.undo import UndoRun
 from conversations import conf
 from conversations.models import Status
 from conversations.teaching.lessons import Teacher
@@ -141,7 +142,10 @@ class LiveTurn:
             teacher=Teacher(lessons, ask.access) if lessons else None,
         )
         record_write = partial(storage.record_write, self.turn)
-        if ask.client:
+        if undoing := self._admitted.undoing:
+            undone_id, record = undoing.turn_id, undoing.record
+            self._run = UndoRun(ask.access, undone_id, record, given, self._emit, record_write)
+        elif ask.client:
             self._run = DirectRun(ask.access, ask.call, given, self._emit, record_write)
         else:
             self._run = Run(ask.access, conf.provider(), given, self._emit, record_write)

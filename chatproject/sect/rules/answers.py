@@ -44,6 +44,8 @@ def _failure(tool: str, output: str) -> str:
     """A name that fits nobody is reported in the user's words. Other errors are for a model."""
     if tool == "search_library":
         return _scrolls([])
+    if output.startswith("There is no table history"):
+        return _("Only staff can read the history. Log in to the admin, and ask there.")
     if tool in ("query", "change") and "“" not in output.partition("\n")[0]:
         return _("That did not work, and nothing was changed.")
     return plain(output)

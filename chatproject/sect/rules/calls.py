@@ -17,9 +17,9 @@ from chatproject.sect.sample import PEAKS
 Slots = dict[str, str]
 # The requests that can be about the page's row or rows, by the page's table and by what was said.
 ON_PAGE = {
-    ("cultivator", "this"): {"find", "change", "transfer", "total"},
+    ("cultivator", "this"): {"find", "change", "transfer", "total", "history"},
     ("cultivator", "these"): {"these", "count", "change", "total"},
-    ("ledger_entry", "this"): {"find", "change"},
+    ("ledger_entry", "this"): {"find", "change", "history"},
     ("ledger_entry", "these"): {"these", "count", "change", "sum"},
 }
 SAMPLE_COLUMNS = {"日期", "修士", "灵石"}
@@ -149,6 +149,13 @@ def _change(slots: Slots) -> Call:
     }
 
 
+def _history(slots: Slots) -> Call:
+    table = slots.get("table", "cultivator")
+    rows = condition("id" if "table" in slots else "cultivator", slots["who"])
+    select = f'SELECT time, who, record, change FROM "history?table={table}"'
+    return _query(select, [f"record_id IN (SELECT id FROM {table} WHERE {rows})"])
+
+
 def _ledger(slots: Slots, group: str = "", rest: str = "", show: str = "table") -> Call:
     columns = {"who": "cultivator", "money": "kind", "purpose": "purpose"}
     conditions = [condition(column, slots[s]) for s, column in columns.items() if s in slots]
@@ -179,6 +186,7 @@ CALLS: dict[str, Callable[[Slots], Call]] = {
     "top": lambda s: _ledger(s, "cultivator, ", f"{LARGEST_FIRST} LIMIT 5", "bar"),
     "monthly": lambda s: _ledger(s, "date_trunc('month', date), ", IN_ORDER, "line"),
     "change": _change,
+    "history": _history,
     "transfer": lambda s: ("transfer_cultivator", {"cultivator": s["who"], "peak": s["peak"]}),
     "file": lambda s: _query(f"SELECT * FROM {s['file']}", []),
     "rewards": lambda s: _query(

@@ -40,6 +40,7 @@ transfer  [把将]{who}调[到往去]{peak}
 transfer  (?:transfer|move) {who} to {peak}
 change    [把将]{who}的{field}改[为成]{value}
 change    change {who}(?:'s)? {field} to {value}
+history   (?:谁[修更]?改[了过]|who changed) {who}
 these     (?:列出|list) {these}
 count     {these}有多少[人条]?
 count     how many of {these}

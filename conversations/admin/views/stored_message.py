@@ -137,6 +137,7 @@ class StoredMessage:
             "is_rejected": is_approval and candidates[-1]["chosen"],
             "details": metadata.get("details", []),
             "effect": self._effect(metadata["effect"]) if "effect" in metadata else None,
+            "warning": metadata.get("warning"),
             "candidates": candidates,
             "rows_shown": sum(card["id"] != ALL_OF_THEM for card in candidates),
             "total": metadata.get("total", len(candidates)),

@@ -79,6 +79,11 @@ class TurnRequest(s.Serializer[Any]):
         required=False,
         help_text="The last turn, to answer it again or, with message, to edit it.",
     )
+    undoTurnId = s.UUIDField(
+        source="undo_turn_id",
+        required=False,
+        help_text="In place of message: a turn whose write is undoable. It gives an approval card.",
+    )
     focus = FocusRequest(required=False, help_text="What “this one” and “these” mean.")
     files = s.ListField(
         child=s.UUIDField(),
@@ -101,7 +106,13 @@ class TurnRequest(s.Serializer[Any]):
         """There must be something to answer."""
         if attrs.get("files") and "selected_id" in attrs:
             raise s.ValidationError({"files": _("They cannot go with selectedId.")})
-        if "replace_turn_id" in attrs:
+        if "undo_turn_id" in attrs:
+            others = ("message", "selected_id", "replace_turn_id", "files")
+            if any(map(attrs.get, others)) or not attrs.get("conversation_key"):
+                problem = _("It needs the conversation's id, and goes in place of a message.")
+                raise s.ValidationError({"undoTurnId": problem})
+            attrs["may_invent_key"] = False
+        elif "replace_turn_id" in attrs:
             if "selected_id" in attrs or not attrs.get("conversation_key"):
                 problem = _("It needs the conversation's id, and cannot go with selectedId.")
                 raise s.ValidationError({"replaceTurnId": problem})

@@ -50,6 +50,7 @@ def test_each_admin_and_inline_is_a_table(desk):
         "setting",
         "user",
         "writer",
+        "history",
     ]
 
 
@@ -66,7 +67,7 @@ def test_someone_who_may_not_enter_the_admin_gets_nothing():
     ],
 )
 def test_only_and_exclude_choose_the_tables(boss, options, tables):
-    assert list(Desk(boss, AdminTools(site, **options)).tables()) == tables
+    assert list(Desk(boss, AdminTools(site, history=False, **options)).tables()) == tables
 
 
 def test_read_only_offers_no_writes(boss):

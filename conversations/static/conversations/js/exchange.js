@@ -20,6 +20,7 @@ export class Exchange {
   #error = null;
   #feedback = null;
   #said;
+  #written;
   #thread;
 
   /** `click` is "choice" or "approval" if the message was a click. `about` names the rows in view. */
@@ -88,6 +89,13 @@ export class Exchange {
     }
     this.question?.update(metadata);
     this.#feedback?.update(message);
+    this.#showUndo(metadata.write);
+  }
+
+  async #showUndo(write) {
+    if (!write || !("undoable" in write)) return;
+    const undo = (text) => this.#thread.send({ undoTurnId: this.turnId }, text);
+    (await import("./undo.js")).showUndo(this.#written, write, undo);
   }
 
   /** An approval is accepted only once, so its turn cannot be run again. */
@@ -122,7 +130,8 @@ export class Exchange {
     if (write) {
       // A completed answer tells the result itself.
       const what = el("span", el("strong", t("written")), status !== "completed" && write.description);
-      this.#markdown.node.before(el("p.written", icon("check"), what));
+      this.#markdown.node.before((this.#written = el("p.written", icon("check"), what)));
+      this.#showUndo(write);
     }
     if (status === "stopped") this.#answer.append(el("p.stopped", icon("stop"), t("stopped")));
     this.#addActions(messageId, write);

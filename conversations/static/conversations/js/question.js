@@ -18,7 +18,7 @@ export class Question {
   /** `send(body, shownText)` starts the turn that answers it. */
   constructor(asked, send) {
     this.#asked = asked;
-    const { question, candidates, confirmationId, details, effect } = asked;
+    const { question, candidates, confirmationId, details, effect, warning } = asked;
     this.isApproval = asked.kind === "approval";
     this.#cards = candidates.map(({ id, label, description }, index) =>
       el(
@@ -39,6 +39,7 @@ export class Question {
       el("p.question-text", question),
       effect && effectNode(effect, confirmationId),
       details?.length && argumentsNode(question, details),
+      warning && el("p.question-note", warning),
       el("div.cards", ...this.#cards),
       el("div.question-footer", this.#none, this.#note),
     );

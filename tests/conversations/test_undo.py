@@ -1,0 +1,106 @@
+"""Undo over HTTP: a turn with no model, whose old values stay on the server."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
+
+import pytest
+from django.contrib.admin.models import LogEntry
+from django.contrib.auth.models import User
+from django.test import Client as Browser
+
+from chatproject.sect.models import Cultivator
+from conversations.models import Conversation, OldValues
+from tests.support.client import Client
+from tests.support.provider import calls, says
+
+SQL = "UPDATE cultivator SET root_element = '雷' WHERE id = 'U040'"
+
+
+@pytest.fixture
+def steward(server, provider, sect):
+    return Client(server, User.objects.create_superuser("steward"))
+
+
+@pytest.fixture
+def changed(steward, provider):
+    Cultivator.objects.filter(pk="U040").update(root_element="旧")
+    provider.script(calls(("change", {"sql": SQL})), says("Done."))
+    return approve(steward, steward.send("change it"))
+
+
+def approve(client, asked):
+    return client.reply(asked, selectedId=asked.candidate_ids[0])
+
+
+def undo(client, turn, **options):
+    return client.reply(turn, undoTurnId=turn.turn_id, **options)
+
+
+def element():
+    return Cultivator.objects.get(pk="U040").root_element
+
+
+def test_it_is_asked_made_and_marked_with_no_model(steward, changed, provider):
+    write, requests = changed.one("DONE")["write"], len(provider.requests)
+    assert write["undoable"] is True
+    assert set(write) == {"tool", "callId", "description", "output", "rows", "undoable"}
+    asked = undo(steward, changed)
+    assert "雷 → 旧" in asked.one("CONFIRMATION")["content"]
+    undone = approve(steward, asked)
+    assert (undone.text, element()) == ("已撤销，恢复了 1 条记录。", "旧")
+    assert undone.one("DONE")["write"]["undoes"] == changed.turn_id
+    messages = steward.messages(changed)
+    assert messages[3]["metadata"]["write"] == write | {
+        "undoable": False,
+        "undoneBy": undone.turn_id,
+    }
+    assert messages[4]["content"].startswith("撤销：")
+    assert undo(steward, changed).refusal == (409, "NOT_UNDOABLE")
+    assert len(provider.requests) == requests
+
+
+def test_clicks_at_once_undo_once(steward, changed):
+    asked = undo(steward, changed)
+    with ThreadPoolExecutor(4) as pool:
+        clicks = list(pool.map(lambda _: approve(steward, asked), range(4)))
+    assert sorted(click.status for click in clicks) == [200, 409, 409, 409]
+    assert LogEntry.objects.count() == 2
+
+
+def test_answering_it_again_shows_its_card_again(steward, changed):
+    again = steward.reply(changed, replaceTurnId=undo(steward, changed).turn_id)
+    approve(steward, again)
+    assert element() == "旧"
+
+
+def test_words_close_its_card_and_go_to_the_model(steward, changed, provider):
+    asked = undo(steward, changed)
+    provider.script(says("Hello."))
+    assert steward.reply(asked, "yes").text == "Hello."
+    assert approve(steward, asked).refusal == (409, "QUESTION_CLOSED")
+    assert "旧" not in json.dumps(provider.requests[-1]["messages"][-3:], ensure_ascii=False)
+
+
+def test_only_a_turn_of_ones_own_conversation(steward, changed, api, provider):
+    provider.script(says("Hello."))
+    other = api.send("hi")
+    assert api.reply(other, undoTurnId=changed.turn_id).refusal == (409, "NOT_UNDOABLE")
+    assert undo(api, changed).refusal == (404, "NOT_FOUND")
+    assert steward.reply(changed, undoTurnId=str(uuid4())).refusal == (409, "NOT_UNDOABLE")
+    assert undo(steward, changed, message="too").refusal == (400, "INVALID_REQUEST")
+    assert steward.send(undoTurnId=changed.turn_id).refusal == (400, "INVALID_REQUEST")
+
+
+def test_old_values_go_with_their_conversation(steward, changed):
+    assert OldValues.objects.count() == 1
+    steward.request("DELETE", f"/api/v1/conversations/{changed.conversation_id}/").finish()
+    assert OldValues.objects.count() == 0
+
+
+def test_reviewers_see_that_it_was_undone(steward, changed):
+    approve(steward, undo(steward, changed))
+    browser = Browser()
+    browser.force_login(steward.user)
+    page = browser.get(f"/admin/conversations/conversation/{Conversation.objects.get().pk}/change/")
+    assert '<span class="chat-badge quiet">已撤销</span>' in page.text
