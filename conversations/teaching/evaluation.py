@@ -16,7 +16,7 @@ from conversations import conf
 from conversations.teaching.comparing import Row, comparable, is_ordered, same_result
 from conversations.teaching.lessons import Lessons, Teacher
 from conversations.teaching.models import Definition, Verdict, VerifiedQuestion, wording_key
-from conversations.teaching.queries import QueryRefused, run_query, with_access
+from conversations.teaching.queries import QueryRefused, run_from_file, run_query, with_access
 from conversations.tenants import tenant_of
 
 MAX_CHOICES = 5
@@ -44,7 +44,7 @@ class Examiner:
     def mark(self, case: VerifiedQuestion) -> Mark:
         """Ask one question, without its own example."""
         try:
-            right, answers = self._rows(case.sql, case.answers)
+            right, answers = self._rows(case.sql, case.answers, from_file=not case.pk)
         except QueryRefused as refusal:
             return Mark(Verdict.BROKEN, detail=str(refusal))
         reply = self._ask(case.question, set(answers.values()))
@@ -85,11 +85,13 @@ class Examiner:
             turn = partial(chat.choose, *picked)
         return reply
 
-    def _rows(self, sql: str, answers: dict[str, str]) -> tuple[list[Row], dict[str, str]]:
+    def _rows(
+        self, sql: str, answers: dict[str, str], *, from_file: bool = False
+    ) -> tuple[list[Row], dict[str, str]]:
         """A query's whole result, and the rows that its names stand for."""
 
         async def read(access: Access) -> tuple[list[Row], dict[str, str]]:
-            result = await run_query(access, sql, answers)
+            result = await (run_from_file if from_file else run_query)(access, sql, answers)
             table, rows = result.table, result.table.rows
             if table.total > len(rows):
                 rest = all_rows(access.catalog, table)

@@ -65,6 +65,22 @@ async def run_query(
     return Result(table or _empty_table(step.tool_output, sql), call.state.answers)
 
 
+async def run_from_file(access: Access, sql: str, answers: Mapping[str, str]) -> Result:
+    """As `run_query`, for answers from another database, where an id may be another row's.
+
+    Each name is looked up anew, and an id counts only to choose among the rows that it fits.
+    """
+    settled: dict[str, str] = {}
+    while True:
+        try:
+            return await run_query(access, sql, settled)
+        except NameUnsettled as doubt:
+            offered = [card.id for card in doubt.cards.candidates]
+            if doubt.key in settled or answers.get(doubt.key) not in offered:
+                raise
+            settled[doubt.key] = answers[doubt.key]
+
+
 def _empty_table(output: str, sql: str) -> DataTable:
     """The chat shows no table of no rows."""
     told = json.loads(output)

@@ -17,7 +17,7 @@ from conversations.teaching.history import log_edit
 from conversations.teaching.lesson_files import COLUMNS, read_lessons
 from conversations.teaching.lessons import is_too_long
 from conversations.teaching.models import Lesson, wording_key
-from conversations.teaching.queries import QueryRefused, run_query, with_access
+from conversations.teaching.queries import QueryRefused, run_from_file, with_access
 from conversations.tenants import tenant_of
 
 
@@ -58,7 +58,7 @@ async def _check(lessons: list[tuple[int, Lesson]], access: Access) -> list[str]
             problems.append(f"Line {line}: “{lesson}” is on line {first} too.")
         elif lesson.sql:
             try:
-                lesson.answers = (await run_query(access, lesson.sql, lesson.answers)).answers
+                lesson.answers = (await run_from_file(access, lesson.sql, lesson.answers)).answers
             except QueryRefused as refusal:
                 problems.append(f"Line {line}: {refusal}")
     return problems

@@ -197,6 +197,16 @@ def test_lessons_come_back_whole_from_their_file(boss, tmp_path):
     assert (lessons(), LogEntry.objects.count()) == (before, 3)
 
 
+def test_an_id_from_another_database_does_not_change_who_is_meant(sect, tmp_path):
+    (file := tmp_path / "lessons.csv").write_text(f"question,sql\nq,{SPENT.format('王五')}")
+    command("load_lessons", "U001", file)
+    command("export_lessons", "U001", file)
+    Cultivator.objects.filter(name="王五").update(name="路人")
+    Cultivator.objects.filter(pk="U022").update(name="王五")
+    command("load_lessons", "U001", file)
+    assert list(VerifiedQuestion.objects.get().answers.values()) == ["U022"]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -29,7 +29,7 @@ function title(question, refresh) {
     opened.tabIndex = -1;
     opened.focus();
   };
-  const button = el("button", { onclick }, question.title);
+  const button = el(question.runnable ? "button" : "button.saved-broken", { onclick }, question.title);
   return button;
 }
 
