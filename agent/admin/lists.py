@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from agent.admin.hooks import Stopped
 from agent.admin.visits import Page, Refused, leads_to, page_url, plain_text, visit
+from agent.orm_internals import has_same_condition
 from agent.tables.list_filters import Choices, ListFilter
 from agent.tables.secrets import masked
 
@@ -104,10 +105,14 @@ def _with_page_of(keys: Collection[Any], base: Any) -> Any:
     class ChangeList(base):  # type: ignore[misc]
         def get_results(self, request: HttpRequest) -> None:
             whole: Any = self.queryset, self.root_queryset  # type: ignore[has-type]
-            self.queryset = whole[0].filter(pk__in=keys) if keys else whole[0].none()
+            self.queryset = page = whole[0].filter(pk__in=keys) if keys else whole[0].none()
             self.root_queryset = whole[1].none()
             self.list_per_page, self.page_num = len(keys) + 1, 1
             super().get_results(request)
+            if not has_same_condition(self.queryset, page):
+                raise PermissionDenied(
+                    f"{base.__name__}.get_results filters the rows; do that in get_queryset"
+                )
             self.queryset, self.root_queryset = whole
 
     return ChangeList
@@ -115,7 +120,7 @@ def _with_page_of(keys: Collection[Any], base: Any) -> Any:
 
 def _narrows(spec: Any, request: HttpRequest, rows: Any) -> bool:
     filtered = spec.queryset(request, rows)
-    return filtered is not None and bool(filtered.query.where != rows.query.where)
+    return filtered is not None and not has_same_condition(filtered, rows)
 
 
 def _selected(spec: Any, changelist: Any, used: list[Any]) -> str:

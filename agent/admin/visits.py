@@ -21,6 +21,7 @@ from django.db import DEFAULT_DB_ALIAS, router, transaction
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.urls import get_script_prefix, resolve, reverse, set_urlconf
 from django.utils import translation
+from django.utils.cache import add_never_cache_headers
 from django.utils.encoding import iri_to_uri
 from django.utils.html import strip_tags
 from django.utils.safestring import SafeData
@@ -113,6 +114,7 @@ def visit(
     results: list[T] = []
     errors: list[Exception] = []
     answer = HttpResponse(content_type="text/plain")
+    add_never_cache_headers(answer)  # or a site-wide cache would give it out as the page
 
     def arrive(view: Any, arrived: Any, /, *args: Any, **kwargs: Any) -> HttpResponse:
         page = Page(admin, arrived, lambda request: view(request, *args, **kwargs))
@@ -195,6 +197,8 @@ def _inner_request(outer: HttpRequest, url: str, data: QueryDict | None) -> Any:
     # A browser would follow the redirect to HTTPS.
     scheme = "https" if settings.SECURE_SSL_REDIRECT else outer.scheme
     host = _host(outer)
+    # Some lists apply their default filter only to one who comes from elsewhere.
+    came_from = url if data is not None or "?" in url else get_script_prefix()
     environ = {"SERVER_NAME": host, "SERVER_PORT": "80", "REMOTE_ADDR": "127.0.0.1"}
     environ |= {name: value for name, value in outer.META.items() if name not in OWN_HEADERS}
     own: dict[str, Any] = {
@@ -206,7 +210,7 @@ def _inner_request(outer: HttpRequest, url: str, data: QueryDict | None) -> Any:
         "CONTENT_LENGTH": str(len(body)),
         "HTTP_ACCEPT": "text/html,*/*",
         "HTTP_HOST": host,
-        "HTTP_REFERER": iri_to_uri(f"{scheme}://{host}{url}"),
+        "HTTP_REFERER": iri_to_uri(f"{scheme}://{host}{came_from}"),
         "wsgi.input": BytesIO(body),
         "wsgi.url_scheme": scheme,
     }

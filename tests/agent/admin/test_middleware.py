@@ -208,6 +208,14 @@ def test_a_site_that_insists_on_https_and_its_own_host_is_asked_so(boss, setting
     assert count_books(boss, lambda: RequestFactory().post("/")) == [3]
 
 
+def test_a_site_wide_cache_keeps_nothing_of_our_request(desk, settings):
+    first, last = (
+        f"django.middleware.cache.{own}CacheMiddleware" for own in ("Update", "FetchFrom")
+    )
+    settings.MIDDLEWARE = [first, *settings.MIDDLEWARE, last]
+    assert [desk.rows("SELECT count(*) FROM book") for _twice in range(2)] == [[[3]]] * 2
+
+
 def test_an_admin_under_a_language_prefix_is_found(desk, settings):
     settings.ROOT_URLCONF = urls = ModuleType("prefixed_urls")
     urls.urlpatterns = i18n_patterns(path("library/", site.urls))
