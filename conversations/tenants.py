@@ -31,11 +31,12 @@ def set_tenant(request: HttpRequest, key: str) -> None:
 
 def has_tenants(request: HttpRequest) -> bool:
     """Whether the site has tenants, even if this request is outside any."""
-    from agent import Assistant
+    from agent import Assistant, tenancy
 
     return (
         bool(tenant_of(request))
         or hasattr(request, "tenant")
+        or tenancy.states_tenants()
         or type(_assistant()).get_tenant is not Assistant.get_tenant
         or Conversation.objects.filter(tenant__gt="").exists()
     )
