@@ -26,15 +26,20 @@ PAGE_HOOKS = (
     *("render_change_form", "get_object"),
 )
 PERMISSION_HOOKS = ("has_view_permission", "has_view_or_change_permission")
-# By a ModelAdmin's class, model and form: the fields that it draws as passwords.
-_PASSWORDS: dict[Any, set[str]] = {}
 
 
-def row_hooks(admin: Any) -> list[str]:
+def row_guards(admin: Any, request: HttpRequest | None = None) -> list[str]:
+    """The methods that may close the pages of some rows to this user."""
+    if request and not (overrides(admin, *PERMISSION_HOOKS) or admin.has_view_permission(request)):
+        return overrides(admin, "has_change_permission")  # which is then all that lets them in
+    return overrides(admin, *PERMISSION_HOOKS)
+
+
+def row_hooks(admin: Any, request: HttpRequest | None = None) -> list[str]:
     """The methods through which what a row's form shows may depend on the row."""
     if hasattr(admin, "parent_model"):
         return overrides(admin, *FIELD_HOOKS)
-    return overrides(admin, *FIELD_HOOKS, *PAGE_HOOKS, *PERMISSION_HOOKS)
+    return overrides(admin, *FIELD_HOOKS, *PAGE_HOOKS) + row_guards(admin, request)
 
 
 def form_names(admin: Any, request: HttpRequest) -> list[str]:
@@ -98,21 +103,14 @@ def name_paths(
 
 
 def password_fields(admin: Any, request: HttpRequest) -> set[str]:
-    """The fields that a form draws as passwords, whatever they are called. It is asked once."""
-    key = type(admin), admin.model, admin.form
-    if key in _PASSWORDS:
-        return _PASSWORDS[key]
+    """The fields that a form draws as passwords, whatever they are called."""
     widgets = [(name, field.widget) for name, field in admin.form.declared_fields.items()]
     widgets += (getattr(getattr(admin.form, "Meta", None), "widgets", None) or {}).items()
-    made = []
     with suppress(Exception):  # it works only with a row, so its declarations must do
         is_inline = hasattr(admin, "parent_model")
         form = admin.get_formset(request).form if is_inline else admin.get_form(request)
-        made = [(name, field.widget) for name, field in form().fields.items()]
-    found = {name for name, widget in widgets + made if is_password_widget(widget)}
-    if made:
-        _PASSWORDS[key] = found
-    return found
+        widgets += ((name, field.widget) for name, field in form().fields.items())
+    return {name for name, widget in widgets if is_password_widget(widget)}
 
 
 @cache

@@ -15,6 +15,7 @@ from agent.admin.visits import plain_text
 from agent.tables.computed import VALUE, Computed
 from agent.tables.field_kinds import kind_of
 from agent.tables.secrets import Secrets, is_secret_name
+from agent.tables.table import Table
 
 
 def method_name(entry: Any) -> str:
@@ -38,13 +39,13 @@ def is_secret_method(admin: Any, entry: Any, rows: "QuerySet[Any]", secrets: Sec
 
 
 def computed_column(
-    outer: Any, admin: Any, url: str, rows: "QuerySet[Any]", entry: Any, secrets: Secrets
+    outer: Any, admin: Any, url: str, table: Table, entry: Any, secrets: Secrets
 ) -> Computed:
     """The column of a method. Its values are worked out on the list at `url`, as the admin does."""
     name, label = method_name(entry), str(label_for_field(entry, admin.model, admin))
     # One that is marked as HTML is usually an icon.
     title = name.replace("_", " ").strip() if isinstance(label, SafeData) or not label else label
-    value_of = partial(_value, admin, entry, secrets)
+    rows, value_of = table.rows, partial(_value, admin, entry, secrets)
 
     def read(request: Any, changelist: Any) -> dict[Any, Any]:
         return {row.pk: secrets.computed(row, value_of) for row in changelist.result_list}
@@ -53,6 +54,7 @@ def computed_column(
     ordering = _declared_ordering(admin, entry)
     if ordering is not None and (by := _stand_in_title(ordering, rows)) is not None:
         column.ordering, column.ordering_title = ordering, "" if by.lower() == title.lower() else by
+        column.ordering_is_column = getattr(ordering, "name", None) in table.fields
     return column
 
 

@@ -12,7 +12,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import QueryDict
 from pydantic_ai import ToolFailed
 
-from agent.admin.hooks import Hook, stop
+from agent.admin.hooks import Hook, overrides, stop
 from agent.admin.tables import AdminTable
 from agent.admin.vetoes import complaints, noting_writes, refusal
 from agent.admin.visits import Page, page_url
@@ -87,6 +87,11 @@ class Submission:
         self._run(page, **noting_writes(wrote, self._database, "save_model", "save_related"))
         if not wrote or ("save_model" not in wrote and complaints(page.request)):
             raise refusal(page.request, self._row, self._secrets)
+        if self._row is not None and overrides(self._admin, "save_model") and self._is_unsaved():
+            raise ToolFailed(
+                "Nothing was changed: the admin does not store this itself, but perhaps sends it "
+                f"for review. Send the user to {self.url}"
+            )
 
     def hand_over(self, names: list[str]) -> None:
         """Send the user to the page if it needs these fields, such as a password or a file."""
@@ -95,6 +100,16 @@ class Submission:
                 f"Nothing was changed: the form also needs {', '.join(dict.fromkeys(names))}, "
                 f"which cannot be set here. Do not ask for it. Send the user to {self.url}"
             )
+
+    def _is_unsaved(self) -> bool:
+        """Whether the form gave the row new values, and it still has all of the old ones."""
+        old, new = vars(self._row), self.form.instance
+        given = (f.attname for f in new._meta.concrete_fields if f.name in self._values)
+        names = [name for name in given if name in old and old[name] != vars(new).get(name)]
+        stored = type(new)._base_manager.using(self._database).filter(pk=new.pk)
+        return bool(names) and all(
+            all(old[name] == vars(row).get(name) for name in names) for row in stored
+        )
 
     def _run(self, page: Page, **hooks: Hook) -> bool:
         """Whether the view ran to its end."""

@@ -18,6 +18,7 @@ from agent.admin.internals import inline_link
 from agent.admin.lists import choices_of, read_filters
 from agent.admin.methods import computed_column, is_method, is_secret_method, method_name
 from agent.admin.visits import Page, page_url, visit
+from agent.tables.allowed_rows import only_allowed
 from agent.tables.secrets import Secrets
 from agent.tables.table import Table, table_name
 
@@ -62,17 +63,14 @@ def read_list(asker: Asker, admin: Any, request: Any, changelist: Any) -> AdminT
         ]
     secrets = _secrets(asker, admin, request)
     # Declared columns may be those of a row's page, so they go as far as that page does.
-    is_guarded = overrides(admin, *columns.PERMISSION_HOOKS) and not may_read_form(admin, request)
-    allows = None
-    if is_guarded and not set(names) <= set(changelist.list_display):
-        allows = partial(admin.has_view_or_change_permission, request)
+    allows = None if set(names) <= set(changelist.list_display) else _may_open(admin, request)
     table, secret = _table(secrets, admin, request, rows, names, allows)
     methods = [
         name for name in names if not columns.is_stored(rows, name) and is_method(admin, name)
     ]
     secret += (method_name(own) for own in methods if is_secret_method(admin, own, rows, secrets))
     table.computed = {
-        method_name(entry): computed_column(asker.request, admin, url, rows, entry, secrets)
+        method_name(entry): computed_column(asker.request, admin, url, table, entry, secrets)
         for entry in methods
         if method_name(entry) not in secret
     }
@@ -91,7 +89,7 @@ def read_inline(parent: AdminTable, model: Any, page: Page) -> tuple[AdminTable,
     asker, admin, request = parent.asker, parent.admin, page.request
     if not parent.opens_rows:
         raise PermissionDenied(f"The pages of {admin.opts.label}'s rows do not open")
-    hooks = overrides(admin, *columns.PAGE_HOOKS, *columns.PERMISSION_HOOKS)
+    hooks = overrides(admin, *columns.PAGE_HOOKS) + columns.row_guards(admin, request)
     if hooks and not (request.user.is_superuser or model in asker.fields):
         raise NeedsFields(f"{type(admin).__name__}.{hooks[0]} may hide it on some rows")
     inline = _inline_of(admin, request, model)
@@ -99,10 +97,13 @@ def read_inline(parent: AdminTable, model: Any, page: Page) -> tuple[AdminTable,
     names = asker.fields.get(model)
     if names is None:
         names = columns.form_names(inline, request) if may_read_form(inline, request) else []
-    parents = parent.table.rows.using(None).order_by().values("pk")
-    rows = inline.get_queryset(request).filter(**{f"{link.name}__pk__in": parents})
+    parents, may_open = parent.table.rows, _may_open(admin, request)
+    if may_open:
+        parents = only_allowed(parents, may_open)
+    keys = parents.using(None).order_by().values("pk")
+    rows = inline.get_queryset(request).filter(**{f"{link.name}__pk__in": keys})
     allows = None
-    if _picks_own_rows(admin, inline):
+    if _picks_own_rows(admin, inline) or columns.row_guards(inline, request):
         keys_on_page = cache(partial(_keys_on_page, admin, request, type(inline)))
         rows = rows.select_related(link.name)
 
@@ -125,7 +126,13 @@ class NeedsFields(PermissionDenied):
 
 def may_read_form(admin: Any, request: Any) -> bool:
     """Where the form may depend on the row, only a superuser gets its fields."""
-    return bool(getattr(request.user, "is_superuser", False) or not columns.row_hooks(admin))
+    return bool(request.user.is_superuser or not columns.row_hooks(admin, request))
+
+
+def _may_open(admin: Any, request: Any) -> Callable[[Any], bool] | None:
+    """Tells whether the user may open a row's page, unless that holds for all."""
+    is_guarded = not request.user.is_superuser and columns.row_guards(admin, request)
+    return partial(admin.has_view_or_change_permission, request) if is_guarded else None
 
 
 def _form_columns(admin: Any, request: HttpRequest, rows: "QuerySet[Any]") -> list[str]:
@@ -200,7 +207,7 @@ def _picks_own_rows(admin: Any, inline: Any) -> bool:
     hooks = ("__init__", "get_queryset")
     return bool(
         any(getattr(inline.formset, hook) is not getattr(BaseInlineFormSet, hook) for hook in hooks)
-        or overrides(inline, "get_formset", *columns.PERMISSION_HOOKS)
+        or overrides(inline, "get_formset")
         or overrides(admin, "get_formset_kwargs", "get_formsets_with_inlines", *INLINE_HOOKS)
     )
 

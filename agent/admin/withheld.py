@@ -109,9 +109,8 @@ def _parts(source: AdminTools, opened: AdminTable) -> Iterator[Withheld]:
         if model in map(model_of, source.fields):
             reason = "It is not among the declared fields."
         elif not may_read_form(admin, opened.request):
-            reason = (
-                f"{type(admin).__name__}.{columns.row_hooks(admin)[0]} may hide it on some rows."
-            )
+            hook = columns.row_hooks(admin, opened.request)[0]
+            reason = f"{type(admin).__name__}.{hook} may hide it on some rows."
         yield Withheld(
             model._meta.label, ", ".join(lacking), reason, _declaration(model, shown + lacking)
         )

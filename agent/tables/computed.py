@@ -13,8 +13,11 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
 from agent.tables.field_kinds import Kind, kind_of
+from agent.tables.secrets import masked
+from agent.tables.text import fold
 
 MAX_ROWS = 2000
+ROWS_COMPARED = 50
 VALUE = "computed_value"
 # Subclasses come before their bases.
 FIELDS: dict[Any, Callable[[], Any]] = {
@@ -40,6 +43,7 @@ class Computed:
     compute: Callable[[list[Any]], Mapping[Any, Any]]
     ordering: Any = None
     ordering_title: str = ""
+    ordering_is_column: bool = False
     _known: dict[Any, Any] = field(default_factory=dict)
 
     def shown(self, keys: Collection[Any]) -> dict[Any, Any]:
@@ -65,8 +69,9 @@ class Computed:
 
     @cached_property
     def _expression(self) -> Any:
-        if self.ordering is not None:
+        if self.ordering is not None and (self.ordering_is_column or not self._hides_ordering()):
             return self.ordering
+        self.ordering_title = ""
         keys = list(self.rows.order_by().values_list("pk", flat=True)[: MAX_ROWS + 1])
         if len(keys) > MAX_ROWS:
             raise ToolFailed(
@@ -77,6 +82,16 @@ class Computed:
         values = {key: value for key, value in self.shown(keys).items() if value is not None}
         output = _field_for(values.values())
         return _ByKey(values, output) if values else models.Value(None, output)
+
+    def _hides_ordering(self) -> bool:
+        """Whether it keeps back part of its ordering's text, which a GROUP BY would give away."""
+        rows = self.rows.annotate(**{VALUE: self.ordering})
+        output = rows.query.annotations[VALUE].output_field
+        if kind_of(output) != "text" or output.choices:
+            return False
+        texts = dict(rows.filter(**{f"{VALUE}__gt": ""}).values_list("pk", VALUE)[:ROWS_COMPARED])
+        shown = self.shown(texts)
+        return any(fold(masked(str(text))) not in fold(str(shown[k])) for k, text in texts.items())
 
 
 def _field_for(values: Collection[Any]) -> Any:

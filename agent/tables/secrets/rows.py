@@ -1,15 +1,20 @@
 """Keeps the values of secret fields out of what a project's code says about a row."""
 
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from copy import copy
+from datetime import date, timedelta
 from functools import cache, cached_property
+from numbers import Number
 from typing import Any
 
 from django.db.models import Model
+from django.db.models.signals import post_init
 from django.utils import functional
 
-from agent.orm_internals import loaded_relations
+from agent.orm_internals import loaded_relations, prefetched_rows
 from agent.tables.secrets.declared import is_closed_model, is_secret_field
 from agent.tables.secrets.values import MASK, is_secret_setting, masked
 
@@ -34,15 +39,18 @@ class Secrets:
         return f"{options.verbose_name} {row.pk}" if label == MASK else str(label)
 
     def computed(self, row: Model, function: Callable[[Any], Any]) -> Any:
-        """What a function of a row gives if every secret that it can reach is ***."""
-        result = function(row)  # this also loads the related rows that it reads
-        if secrets := self._values(_with_relatives(row)):
+        """What a function of a row gives, with *** for the secrets that it shows."""
+        with _noting_rows() as fetched:
+            result = function(row)  # this also loads the related rows that it reads
+        if self._values(reached := _with_relatives(row)):
             try:
-                result = function(self._blanked(row, {}))
+                result = _shown(result, function(self._blanked(row, {})))
             except Exception:  # it cannot do without the real value
                 return MASK
-        is_text = isinstance(result, str | functional.Promise)
-        return masked(_without(str(result), secrets) if is_text else result)
+        if not isinstance(result, str | functional.Promise):
+            return masked(result)
+        fetched += (other for own in reached for other in prefetched_rows(own))
+        return masked(_without(str(result), self._values([*reached, *fetched])))
 
     def message(self, text: str, rows: Iterable[Model]) -> str:
         """A project's message without the secrets of `rows`, or what looks like a new one."""
@@ -71,6 +79,29 @@ class Secrets:
             for name, related in _loaded(row).items():
                 loaded_relations(twin)[name] = self._blanked(related, done)
         return done[id(row)]
+
+
+def _shown(real: Any, blanked: Any) -> Any:
+    """What was worked out from *** must never pass for the row's real value."""
+    if isinstance(blanked, Number | date | timedelta):
+        return real if type(real) is type(blanked) else MASK
+    return blanked if "*" in str(blanked) or str(blanked) == str(real) else MASK
+
+
+@contextmanager
+def _noting_rows() -> Iterator[list[Model]]:
+    """The rows that this thread loads inside."""
+    rows, thread = list[Model](), threading.get_ident()
+
+    def note(instance: Model, **kwargs: Any) -> None:
+        if threading.get_ident() == thread:
+            rows.append(instance)
+
+    post_init.connect(note, weak=False)
+    try:
+        yield rows
+    finally:
+        post_init.disconnect(note)
 
 
 def _loaded(row: Model) -> dict[str, Model]:

@@ -267,6 +267,28 @@ def test_a_secret_in_a_methods_value_is_masked(desk, monkeypatch):
     assert desk.rows("SELECT DISTINCT badge FROM book") == [["***…"]]
 
 
+@pytest.mark.parametrize(
+    ("show", "values"),
+    [(lambda town: f"{town[0]}…", ["O…", "P…"]), (lambda town: f"in {town}", ["Oslo", "Paris"])],
+)
+def test_an_ordering_gives_away_no_text_that_its_method_keeps_back(desk, monkeypatch, show, values):
+    badge = admin.display(lambda self, row: show(row.town), ordering="writer__town")
+    monkeypatch.setattr(ShelfAdmin, "badge", badge)
+    assert desk.rows("SELECT DISTINCT badge FROM book") == [[value] for value in values]
+
+
+@pytest.mark.parametrize(
+    ("method", "value"),
+    [
+        (lambda row: row.writer.api_key.startswith("sk-"), True),
+        (lambda row: "Live" if row.writer.api_key.startswith("sk-") else "Test", "***"),
+    ],
+)
+def test_a_mask_never_makes_a_method_give_a_wrong_value(desk, monkeypatch, method, value):
+    monkeypatch.setattr(ShelfAdmin, "badge", staticmethod(method))
+    assert desk.rows("SELECT DISTINCT badge FROM book") == [[value]]
+
+
 def test_a_method_that_is_ordered_by_a_secret_is_no_column(desk, monkeypatch):
     monkeypatch.setattr(ShelfAdmin.cost, "admin_order_field", "writer__api_key")
     assert "no column cost" in desk.answer("SELECT cost FROM book")

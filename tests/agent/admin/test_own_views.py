@@ -3,10 +3,11 @@
 import pytest
 from django.contrib import admin, messages
 from django.contrib.admin.models import LogEntry
+from django.contrib.admin.views.main import ChangeList
 from django.core import mail
 from django.core.exceptions import PermissionDenied
 from django.forms import BaseInlineFormSet
-from django.http import HttpResponseRedirect
+from django.http import HttpResponseRedirect, QueryDict
 
 from agent import AdminTools
 from tests.agent.admin.library import Desk, book, mount, staff
@@ -91,6 +92,25 @@ def test_a_list_that_redirects_to_its_default_filter_runs_actions(desk, redirect
     assert "1 withdrawn." in desk.approve().tool_output
 
 
+def test_a_list_opens_as_for_one_who_comes_from_another_page(desk, before):
+    def filter_at_first(self, request):
+        if not request.headers["Referer"].startswith(request.build_absolute_uri()):
+            request.GET = QueryDict("state__exact=p")
+
+    before("changelist_view", filter_at_first)
+    assert desk.rows("SELECT title FROM book") == [["Dunes"]]
+
+
+def test_a_list_that_drops_rows_while_it_makes_its_page_gives_no_table(desk, monkeypatch):
+    class Published(ChangeList):
+        def get_results(self, request):
+            self.queryset = self.queryset.filter(state="p")
+            super().get_results(request)
+
+    monkeypatch.setattr(BookAdmin, "get_changelist", lambda self, request: Published)
+    assert "book" not in desk.tables()
+
+
 def test_a_list_that_insists_on_its_filter_keeps_it(desk, redirecting):
     redirecting("?state__exact=p", lambda query: query.get("state__exact") == "p")
     assert desk.rows('SELECT title FROM "book?state__exact=All"') == [["Dunes"]]
@@ -172,6 +192,34 @@ def test_declared_fields_show_nothing_of_a_row_whose_page_is_closed():
     [table] = desk.call("query", sql="SELECT town FROM writer ORDER BY id").tables
     assert table.rows == [["Oslo"], ["Paris"], ["Rome"]]
     assert "only those that you may open" in table.caption
+
+
+@pytest.fixture
+def owner(monkeypatch):
+    """One who has no permission for books, but whom a hook lets change all except Tides."""
+
+    def allows(self, request, row=None):
+        return row is None or row.title != "Tides"
+
+    monkeypatch.setattr(BookAdmin, "has_change_permission", allows)
+    return staff("view_chapter")
+
+
+def test_one_who_may_change_only_some_rows_gets_the_columns_of_the_list(owner):
+    assert "no column price" in Desk(owner, AdminTools(site)).answer("SELECT price FROM book")
+
+
+def test_a_declared_inline_has_no_rows_from_a_closed_page(owner):
+    book("Reeds").chapters.create(title="Marsh")
+    desk = Desk(owner, AdminTools(site, fields={"testapp.Chapter": ["title"]}))
+    assert desk.rows("SELECT title FROM chapter") == [["Marsh"]]
+
+
+def test_a_change_that_the_admin_only_queues_is_not_reported_as_made(desk, monkeypatch):
+    monkeypatch.setattr(BookAdmin, "save_model", lambda *args: Genre.objects.create(name="Queued"))
+    desk.card("UPDATE book SET shelf = 4 WHERE title = 'Reeds'")
+    assert "Nothing was changed" in desk.approve().tool_output
+    assert not Genre.objects.filter(name="Queued").exists()
 
 
 def test_a_change_view_that_refuses_posts_saves_nothing(desk, before):

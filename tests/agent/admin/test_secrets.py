@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 from django import forms
+from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.contrib.sessions.models import Session
 from django.db import models
@@ -49,6 +50,14 @@ def test_a_secret_in_a_related_rows_label_is_left_out(desk, monkeypatch):
     assert "sk-never" not in str(desk.change("UPDATE book SET shelf = 4 WHERE title = 'Tides'"))
 
 
+@pytest.mark.parametrize("prefetched", [[], ["writer_set"]])
+def test_a_secret_that_a_label_fetches_is_left_out(monkeypatch, prefetched):
+    Writer.objects.filter(name="Ghost").update(mentor=book().writer, api_key="hunter2")
+    monkeypatch.setattr(Writer, "__str__", lambda row: f"Of {row.writer_set.all()[0].api_key}")
+    ann = Writer.objects.prefetch_related(*prefetched).get(name="Ann")
+    assert secrets.Secrets().label(ann) == "Of ***"
+
+
 def test_a_secret_in_the_label_of_a_choice_is_left_out(monkeypatch):
     monkeypatch.setattr(Writer, "__str__", lambda row: f"{row.name} {vars(row)['api_key']}")
     sql = f"UPDATE book SET writer_id = {book().writer_id} WHERE title = 'Reeds'"
@@ -67,6 +76,16 @@ class WriterForm(forms.ModelForm):
 def test_a_field_that_a_form_draws_as_a_password_is_no_column(desk, monkeypatch):
     monkeypatch.setattr(WriterAdmin, "form", WriterForm)
     assert "town" not in desk.tables()["writer"].fields
+
+
+def test_each_users_own_form_says_which_fields_are_passwords(desk, monkeypatch):
+    def get_form(self, request, *args, **kwargs):
+        kwargs["widgets"] = {"fee": forms.PasswordInput} if request.user.is_superuser else {}
+        return admin.ModelAdmin.get_form(self, request, *args, **kwargs)
+
+    monkeypatch.setattr(WriterAdmin, "get_form", get_form)
+    Desk(staff("view_writer"), AdminTools(site)).tables()
+    assert "fee" not in desk.tables()["writer"].fields
 
 
 def test_a_secret_in_a_forms_error_is_left_out(desk, monkeypatch):
