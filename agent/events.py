@@ -19,6 +19,8 @@ class DataTable(Record):
     columns: list[str]
     rows: list[list[JsonValue]]
     total: int
+    # True if long values were cut short. A query's download has them whole.
+    clipped: bool | None = None
     chart: Literal["bar", "line"] | None = None
     # For each row, the address of its record, or None.
     links: list[str | None] = []

@@ -88,7 +88,7 @@ TEMPLATES = [
 SQLITE_OPTIONS = {
     "init_command": "PRAGMA journal_mode=WAL",
     "transaction_mode": "IMMEDIATE",
-    "timeout": 20,
+    "timeout": 8,
 }
 _database: dict[str, Any] = {
     "ENGINE": "django.db.backends.sqlite3",

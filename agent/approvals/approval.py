@@ -15,10 +15,11 @@ from agent.approvals.overwrites import refusing_overwrites
 from agent.approvals.stamps import lock_unchanged, stamp_rows
 from agent.approvals.transactions import all_or_nothing
 from agent.events import Write
-from agent.questions import Cards
+from agent.questions import Cards, Effect
 from agent.record import storable
 from agent.tools.call_context import CallContext
 from agent.tools.output import as_output, clipped
+from agent.tools.showing import cut, fitting_length
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +36,8 @@ def ask_for_approval(ctx: CallContext, change: Change) -> NoReturn:
     ctx.state.values_digest = _values_digest(preview)
     ctx.state.all_rows = preview.all_rows.as_json() if preview.all_rows else None
     ctx.state.undoable = preview.undoable and ctx.offers_undo
+    if preview.effect:
+        _shorten(preview.effect)
     cards = Cards.approval(ctx.tool, preview.question, preview.details, preview.effect)
     cards.warning = None if ctx.state.undoable else _("This cannot be undone.")
     ctx.pause("approval", cards)
@@ -75,6 +78,14 @@ def apply_approved(
             # It cannot be undone, so the user must still learn of it.
             logger.exception("%s made its change, which could not be recorded", ctx.tool)
     return write
+
+
+def _shorten(effect: Effect) -> None:
+    """A card holds no more than a table."""
+    fields = [field for row in effect.rows for field in row.fields]
+    longest = fitting_length([len(text or "") for f in fields for text in (f.old, f.new)])
+    for field in fields:
+        field.old, field.new = cut(field.old, longest), cut(field.new, longest)
 
 
 def _is_as_shown(preview: Preview, ctx: CallContext) -> bool:

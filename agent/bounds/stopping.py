@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar
 
 from django.db import connections
@@ -33,7 +34,8 @@ class Stop:
         self._interrupts: list[Callable[[], object]] = []
         self._interrupting = threading.Lock()
         self._has_ended = threading.Event()
-        self._used: dict[str, Any] = {}
+        # For each of Django's connections: the driver's, and what cancels its statement.
+        self._used: dict[Any, tuple[Any, Callable[[], object]]] = {}
 
     def run(self, function: Callable[[], R]) -> R:
         """Call `function` on this thread. Raises Stopped."""
@@ -82,7 +84,8 @@ class Stop:
                 self._interrupts.remove(interrupt)
 
     def _execute(self, execute: Any, sql: str, params: Any, many: bool, context: Any) -> Any:
-        self._used[context["connection"].alias] = context["connection"]
+        connection = context["connection"]
+        self._used[connection] = connection.connection, _canceller(connection)
         if sys.exception() is not None:  # `finally`, and rolling back, may still clean up
             return execute(sql, params, many, context)
         self.check()
@@ -104,9 +107,9 @@ class Stop:
 
     def _cancel_statements(self) -> None:
         """Also between statements, since a cursor may still be fetching."""
-        for connection in list(self._used.values()):
-            if (driver := connection.connection) and connection.vendor in _CANCELLERS:
-                _CANCELLERS[connection.vendor](connection, driver)
+        for connection, (driver, cancel) in list(self._used.items()):
+            if connection.connection is driver:  # or it has gone back to its pool
+                cancel()
 
 
 def check_stop() -> None:
@@ -128,17 +131,16 @@ def on_stop(interrupt: Callable[[], object]) -> Iterator[None]:
         yield
 
 
-def _cancel_in_postgresql(connection: Any, driver: Any) -> None:
-    getattr(driver, "cancel_safe", driver.cancel)()  # only psycopg from 3.2 has the first
+def _canceller(connection: Any) -> Callable[[], object]:
+    """Ask before a statement, since MySQL's driver answers nothing while one runs."""
+    driver = connection.connection
+    if connection.vendor == "mysql":
+        return partial(_kill_query, connection, driver.thread_id())
+    if connection.vendor == "sqlite":
+        return lambda: driver.interrupt()
+    return lambda: getattr(driver, "cancel_safe", driver.cancel)()  # psycopg 3.2 added the first
 
 
-def _cancel_in_mysql(connection: Any, driver: Any) -> None:
+def _kill_query(connection: Any, thread_id: int) -> None:
     with _extra_connection, closing(connection.copy()) as other, other.cursor() as cursor:
-        cursor.execute("KILL QUERY %s", [driver.thread_id()])
-
-
-_CANCELLERS: dict[str, Callable[[Any, Any], object]] = {
-    "postgresql": _cancel_in_postgresql,
-    "mysql": _cancel_in_mysql,
-    "sqlite": lambda connection, driver: driver.interrupt(),
-}
+        cursor.execute("KILL QUERY %s", [thread_id])

@@ -6,9 +6,11 @@ from typing import Any, NoReturn
 from django.db.models import Model
 from django.http import HttpRequest
 
+from agent.bounds.stopping import check_stop
 from agent.events import DataTable, Progress
 from agent.questions import MAX_CANDIDATES, CallState, Candidate, Cards, Pause, Paused
 from agent.record import storable
+from agent.tools.showing import fitted
 
 MAX_ID_LENGTH = 200
 MAX_NOTICES = 200
@@ -64,7 +66,8 @@ class CallContext:
         self._notices = self._tables = self._questions = 0
 
     def notify(self, line: object) -> None:
-        """Show the user a line of progress, at once."""
+        """Show the user a line of progress, at once. Raises Stopped if the user has stopped."""
+        check_stop()
         self._notices += 1
         if self._notices <= MAX_NOTICES:
             self._report(Progress(tool=self.tool, content=storable(str(line)[:MAX_NOTICE_LENGTH])))
@@ -74,7 +77,7 @@ class CallContext:
         self._tables += 1
         if self._tables > MAX_TABLES:
             raise ValueError(f"One call can show at most {MAX_TABLES} tables.")
-        self._report(table)
+        self._report(fitted(table))
 
     def ask(self, question: object, options: Iterable[str | Candidate]) -> str:
         """The id of the option that the user has picked. Pauses the call until there is one."""

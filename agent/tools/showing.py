@@ -2,10 +2,11 @@
 
 import math
 import re
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any, Literal
 
 from django.utils import timezone
@@ -16,6 +17,9 @@ from agent.events import ColumnKind, DataTable
 from agent.record import storable
 
 MAX_STORED_ROWS = 200
+# In characters. To fit a table, cells are cut down to the shortest length, and then rows left out.
+MAX_TABLE_LENGTH = 200_000
+MAX_CELL_LENGTH, MIN_CELL_LENGTH = 10_000, 100
 MARKDOWN_ROWS = 20
 MARKDOWN_CELL_LENGTH = 200
 LARGEST_EXACT_INTEGER = 2**53
@@ -53,6 +57,38 @@ def data_table(
     )
 
 
+def fitted(table: DataTable) -> DataTable:
+    """The table within MAX_TABLE_LENGTH, for which its longest cells are cut short first."""
+    longest = fitting_length([len(str(cell)) for row in table.rows for cell in row])
+    rows = [[cut(cell, longest) for cell in row] for row in table.rows]
+    count = bisect(list(accumulate(map(length_of, rows))), MAX_TABLE_LENGTH) or 1
+    clipped = table.clipped or rows[:count] != table.rows[:count]
+    changes = {"rows": rows[:count], "links": table.links[:count], "clipped": clipped or None}
+    return table.model_copy(update=changes)
+
+
+def fitting_length(lengths: Sequence[int]) -> int:
+    """How long each may be, for texts of these lengths to fit MAX_TABLE_LENGTH together."""
+    room = MAX_TABLE_LENGTH
+    for at, length in enumerate(sorted(lengths)):
+        share = min(room // (len(lengths) - at), MAX_CELL_LENGTH)
+        if length > share:
+            return max(share, MIN_CELL_LENGTH)
+        room -= length
+    return MAX_CELL_LENGTH
+
+
+def cut(value: Any, longest: int) -> Any:
+    """A value, or as much of a text as fits `longest` with a … behind it."""
+    is_long = isinstance(value, str) and len(value) > longest
+    return f"{value[: longest - 1]}…" if is_long else value
+
+
+def length_of(row: Iterable[JsonValue]) -> int:
+    """The characters in a row's cells."""
+    return sum(len(str(cell)) for cell in row)
+
+
 def as_cell(value: Any) -> JsonValue:
     """A value as a table holds it: a decimal as exact text, a time in the user's zone."""
     match value:
@@ -65,7 +101,10 @@ def as_cell(value: Any) -> JsonValue:
         case Decimal():
             return format(value, "f")
         case datetime() if timezone.is_aware(value):
-            return timezone.localtime(value).isoformat()
+            try:
+                return timezone.localtime(value).isoformat()
+            except OverflowError:  # on the user's clock it is the year 10000, or 0
+                return f"{value.date()} {value:%H:%M %Z}"
         case date():
             return value.isoformat()
     text: str = storable(str(value))
@@ -93,6 +132,8 @@ def as_markdown(table: DataTable) -> str:
     if table.total > len(shown):
         counts = {"shown": len(shown), "total": table.total}
         parts.append(_("The first %(shown)d of %(total)d rows.") % counts)
+    if table.clipped:
+        parts.append(_("Long values are cut short."))
     return "\n\n".join(parts)
 
 

@@ -1,5 +1,7 @@
 """All the rows of an approval card that shows only its first ones."""
 
+from functools import partial
+
 from django.http import HttpResponseBase
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
@@ -8,7 +10,7 @@ from rest_framework.request import Request
 
 from conversations.api.base import ChatAPIView, as_uuid
 from conversations.api.described import described
-from conversations.api.downloads import CONTENT_TYPES, download_threads, write_file
+from conversations.api.downloads import CONTENT_TYPES, make_file, write_file
 from conversations.api.files import file_response
 from conversations.api.serializers import responses
 from conversations.models import Question
@@ -35,6 +37,6 @@ class CardRowsView(ChatAPIView):
         table = await request_threads.run(all_rows, own)
         if not table or extension not in CONTENT_TYPES:
             raise Refusal("NOT_FOUND", _("There is no such table."))
-        file = await download_threads.run(write_file, table, table.rows, extension)
+        file = await make_file(self.user, partial(write_file, table, table.rows, extension))
         name = f"import.{extension}"
         return file_response(request._request, file, name, CONTENT_TYPES[extension])

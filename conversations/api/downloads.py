@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from tempfile import TemporaryFile
@@ -17,11 +17,13 @@ from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 
 from agent import ToolFailed
+from agent.bounds.connection_limit import connection_limit
+from agent.bounds.stopping import check_stop
 from agent.calls.access import Access
 from agent.calls.file_tables import attach
 from agent.events import DataTable
 from agent.record import storable
-from agent.threads import Threads
+from agent.threads import FairThreads, UsersThreads, run_until_cancelled
 from conversations.api.base import ChatAPIView
 from conversations.api.described import described
 from conversations.api.files import file_response
@@ -35,7 +37,7 @@ from conversations.rendering.tables import column_kinds
 from conversations.rendering.values import read_value
 from conversations.tenants import under
 from conversations.turns.refusals import Refusal
-from conversations.turns.threads import on_request_thread, request_threads
+from conversations.turns.threads import on_request_thread, release_request_thread, request_threads
 
 logger = logging.getLogger(__name__)
 
@@ -45,9 +47,10 @@ CONTENT_TYPES = {
 }
 # File systems allow 255, and the name has an ending.
 MAX_NAME_BYTES = 200
+MAX_CHARACTERS = 500_000_000
 
 # Few, and their own: a large file takes seconds, which must not be taken from the chat.
-download_threads = Threads("download", 2)
+_threads = FairThreads("download", 3, share=1, around=connection_limit.applied)
 
 
 class DownloadView(ChatAPIView):
@@ -75,9 +78,9 @@ class DownloadView(ChatAPIView):
             offer_earlier_rows(access)
             if stored := message.turn.prompt.metadata.get("focus"):
                 await on_request_thread(partial(apply_focus, access, Focus.model_validate(stored)))
-            file = await download_threads.run(_write_query, access, table, extension)
+            file = await make_file(self.user, partial(_write_query, access, table, extension))
         else:
-            file = await request_threads.run(write_file, table, table.rows, extension)
+            file = await make_file(self.user, partial(write_file, table, table.rows, extension))
         name = f"{_name(table)}.{extension}"
         return file_response(request._request, file, name, CONTENT_TYPES[extension])
 
@@ -86,6 +89,12 @@ class DownloadView(ChatAPIView):
         own = own.filter(under(self.tenant, "conversation__"))
         found = own.filter(conversation__key=storable(key), pk=message_id)
         return found.select_related("turn__prompt").first()
+
+
+async def make_file(user: Any, write: Callable[[], IO[bytes]]) -> IO[bytes]:
+    """Call `write` behind the user's other downloads, and stop it if the client leaves."""
+    await release_request_thread()
+    return await run_until_cancelled(UsersThreads(_threads, user.pk), write)
 
 
 def _name(table: DataTable) -> str:
@@ -123,8 +132,7 @@ def _write_query(access: Access, table: DataTable, extension: str) -> IO[bytes]:
 
 def write_file(table: DataTable, rows: Iterable[list[Any]], extension: str) -> IO[bytes]:
     """A temporary CSV or XLSX file with the table's columns and these rows."""
-    kinds = column_kinds(table)
-    cells = ([_cell(*pair) for pair in zip(row, kinds, strict=False)] for row in rows)
+    cells = _cells(rows, column_kinds(table))
     file = TemporaryFile()  # noqa: SIM115
     try:
         if extension == "xlsx":
@@ -135,6 +143,15 @@ def write_file(table: DataTable, rows: Iterable[list[Any]], extension: str) -> I
         file.close()
         raise
     return file
+
+
+def _cells(rows: Iterable[list[Any]], kinds: list[str]) -> Iterator[list[Any]]:
+    room = MAX_CHARACTERS
+    for row in rows:
+        check_stop()
+        if (room := room - sum(len(cell) for cell in row if isinstance(cell, str))) < 0:
+            raise Refusal("FORBIDDEN", _("This is too much text for one file. Ask for fewer rows."))
+        yield [_cell(*pair) for pair in zip(row, kinds, strict=False)]
 
 
 def _cell(stored: Any, kind: str) -> Any:

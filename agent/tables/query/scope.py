@@ -14,6 +14,7 @@ from django.db.models.lookups import IsNull
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
+from agent.bounds.stopping import on_stop
 from agent.tables.catalog import Catalog
 from agent.tables.query.engine.session import Engine
 from agent.tables.query.parse.literals import Clock
@@ -114,7 +115,8 @@ class Statement:
             self.before_reading = cache(lambda db: stack.enter_context(time_limit(db, seconds)))
             self.engine.seconds = seconds or self.engine.seconds
             stack.callback(self.engine.close)
-            yield
+            with on_stop(self.engine.interrupt):
+                yield
 
     @contextmanager
     def attempt(self) -> Iterator[None]:

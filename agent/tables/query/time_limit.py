@@ -5,25 +5,41 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import DatabaseError, DataError, OperationalError, connections, transaction
+from django.db import DatabaseError, DataError, OperationalError, connections
 from pydantic_ai import ToolFailed
+
+from agent.bounds.lock_limit import lock_limit
+from agent.tables.query.endless_dates import read_endless_dates
 
 SECONDS = 5.0
 # One call makes further statements for its total, its labels and its remarks.
 LIMITS_IN_ALL = 4
 SQLITE_STEPS_BETWEEN_CHECKS = 200_000
+# In psycopg's words, and in SQLite's when Django's date functions overflow.
+FAR_DATE_SIGNS = ("(after year 10K)", "(before year 1)", "user-defined function raised")
 
 
 @contextmanager
 def time_limit(database: str, seconds: float | None = None) -> Iterator[None]:
     """Limit each statement inside, and tell the model if one is stopped. Raises ToolFailed."""
-    connection, clock = connections[database], _Clock(seconds or SECONDS)
+    connection = connections[database]
+    connection.ensure_connection()  # waiting for one is no part of the time
+    clock = _Clock(seconds or SECONDS)
     try:
-        with LIMITERS[connection.vendor](connection, clock), connection.execute_wrapper(clock):
+        with (
+            lock_limit(database),
+            LIMITERS[connection.vendor](connection, clock),
+            connection.execute_wrapper(clock),
+        ):
             yield
     except DatabaseError as error:
         if isinstance(error, OperationalError) and clock.has_run_out():
             raise clock.failure() from None
+        if any(sign in str(error) for sign in FAR_DATE_SIGNS):
+            raise ToolFailed(
+                "A stored date is, or comes to, one outside the years 1 to 9999. The SQL is not at "
+                "fault. Leave those rows out, as in WHERE x BETWEEN '1900-01-01' AND '9000-01-01'."
+            ) from None
         if isinstance(error, DataError) or "out of range" in str(error) or "overflow" in str(error):
             raise ToolFailed("A number or a date is out of range.") from None
         raise
@@ -59,7 +75,6 @@ class _Clock:
 
 @contextmanager
 def _sqlite(connection: Any, clock: _Clock) -> Iterator[None]:
-    connection.ensure_connection()
     driver = connection.connection
     driver.set_progress_handler(clock.has_run_out, SQLITE_STEPS_BETWEEN_CHECKS)
     try:
@@ -70,13 +85,16 @@ def _sqlite(connection: Any, clock: _Clock) -> Iterator[None]:
 
 @contextmanager
 def _postgresql(connection: Any, clock: _Clock) -> Iterator[None]:
-    # Set for a transaction only, so that no pooled connection keeps it. A rollback undoes it.
+    # Set for lock_limit's transaction only, so that no pooled connection keeps it.
     change = "SELECT set_config('statement_timeout', %s, true)"
-    with transaction.atomic(connection.alias), connection.cursor() as cursor:
+    with connection.cursor() as cursor:
         cursor.execute("SHOW statement_timeout")
         before = cursor.fetchone()
         cursor.execute(change, [str(int(clock.seconds * 1000))])
-        with connection.execute_wrapper(_bind_in_client):
+        with (
+            connection.execute_wrapper(_bind_in_client),
+            connection.execute_wrapper(read_endless_dates),
+        ):
             yield
         cursor.execute(change, before)
 

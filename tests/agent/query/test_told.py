@@ -42,7 +42,7 @@ def test_a_long_text_is_read_to_its_end_by_doing_as_told(db, first):
         ModelTool(Book, search=["title"], fields=["title", "blurb"], view_permission=False)
     )
     read, told = "", first(books)
-    while cut := re.fullmatch(r"(.*)… \[\d+ more characters: to read on, (SELECT .*)\]", told):
+    while cut := re.fullmatch(r"(.*)… \[there is more: to read on, (SELECT .*)\]", told):
         read += cut[1]
         [[told]] = books.rows(f"{cut[2]} FROM book WHERE title = 'Tides'")
     assert read + told == TEXT

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from threading import Timer
 from typing import Any
 
@@ -14,6 +13,7 @@ from pydantic_ai import ToolFailed
 from agent.tables.query import time_limit
 from agent.tables.query.engine.dialect import new_name
 from agent.tables.query.engine.storage import Storage, fetched_sql, sql_type, stored_sql
+from agent.tables.query.plan.long_values import batches
 from agent.tables.query.plan.terms import Term
 
 logger = logging.getLogger(__name__)
@@ -21,7 +21,6 @@ logger = logging.getLogger(__name__)
 # What one statement may fetch from the project's database: rows times columns, and text.
 MAX_VALUES = 2_000_000
 MAX_CHARACTERS = 50_000_000
-BATCH = 2000
 # Marks our own advice within an error of the engine's.
 REFUSAL = "Refused: "
 CONFIG: dict[str, Any] = {
@@ -97,8 +96,8 @@ class Engine:
         types = (f"{name} {sql_type(term)}" for name, term in zip(names, terms, strict=True))
         self._run(f"CREATE TABLE {table} ({', '.join(types)})")
         values = ", ".join(stored_sql(term, "unnest(?)") for term in terms)
-        writers, rows = [self._storage.writer(term) for term in terms], iter(rows)
-        while batch := list(islice(rows, BATCH)):
+        writers = [self._storage.writer(term) for term in terms]
+        for batch in batches(rows, terms):
             columns = [
                 [None if value is None else write(value) for value in column]
                 for write, column in zip(writers, zip(*batch, strict=True), strict=True)

@@ -10,4 +10,4 @@ def shortened(value: Any, column: str, longest: int = LONGEST) -> Any:
     if not isinstance(value, str | dict | list) or len(text := str(value)) <= longest:
         return value
     how = f"substr({column}, {longest + 1})" if isinstance(value, str) else "its keys with ->"
-    return f"{text[:longest]}… [{len(text) - longest} more characters: to read on, SELECT {how}]"
+    return f"{text[:longest]}… [there is more: to read on, SELECT {how}]"

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any, Literal
 
 from django.db.models import Count
@@ -17,6 +16,7 @@ from agent.tables.query.caption import remarks
 from agent.tables.query.caption.sentences import caption, heading
 from agent.tables.query.compile.compiler import compile_query, explained
 from agent.tables.query.parse.parser import parse
+from agent.tables.query.plan.long_values import batches, cut_short, is_long
 from agent.tables.query.plan.nodes import Node
 from agent.tables.query.plan.terms import Term, flag_term
 from agent.tables.query.run.cells import column_kind, plain_labels, readable
@@ -28,25 +28,32 @@ from agent.tables.secrets import masked
 from agent.tables.table import Table
 from agent.tables.table_view import TableView
 from agent.tools.call_context import CallContext
-from agent.tools.showing import MAX_STORED_ROWS, as_cell
+from agent.tools.showing import MAX_CELL_LENGTH, MAX_STORED_ROWS, as_cell
 
 Show = Literal["table", "bar", "line", "none"]
 MODEL_ROWS = 50
 MODEL_CHARACTERS = 19_000
 # Up to so many groups are counted by reading them, which saves grouping twice.
 GROUPS_READ = 5000
-CHUNK = 2000
+# A secret that is cut in two may not be known as one, so this much of a cut text's end is dropped.
+MARGIN = 750
 
 
 class Reader:
-    """Reads a SELECT's rows as cells."""
+    """Reads a SELECT's rows as cells. Unless `whole`, long values come cut short."""
 
-    def __init__(self, select: Select, extras: dict[str, Term] | None = None) -> None:
+    def __init__(
+        self, select: Select, extras: dict[str, Term] | None = None, *, whole: bool = True
+    ) -> None:
         self.select = select
         self.database = select.scope.database
         columns = {}
+        long = [] if whole else [o for o in select.outputs if _can_cut(select, o.term)]
         for at, output in enumerate(select.outputs):
             columns[f"value{at}"] = output.term
+            if any(output is other for other in long):
+                length = MAX_CELL_LENGTH // len(long) + MARGIN
+                columns[f"value{at}"], columns[f"cut{at}"] = cut_short(output.term, length)
             if output.term.hidden:
                 columns[f"hidden{at}"] = flag_term(output.term.hidden)
         self._columns = columns | (extras or {})
@@ -66,7 +73,7 @@ class Reader:
         columns = [
             readable(
                 output.term,
-                self.column(rows, f"value{at}"),
+                self._values(rows, at),
                 self.column(rows, f"hidden{at}"),
                 self.database,
                 labeller,
@@ -77,15 +84,31 @@ class Reader:
 
     def all_cells(self, limit: int) -> Iterator[list[JsonValue]]:
         """The first `limit` rows, a few at a time."""
-        rows = self.rows(limit)
-        while chunk := list(islice(rows, CHUNK)):
-            yield from self.cells(chunk)
+        for batch in batches(self.rows(limit), list(self._columns.values())):
+            yield from self.cells(batch)
+
+    def has_cut(self, rows: Sequence[Any]) -> bool:
+        """Whether a value in these rows was cut short."""
+        return any(any(self.column(rows, name)) for name in self._columns if name.startswith("cut"))
+
+    def _values(self, rows: Sequence[Any], at: int) -> list[Any]:
+        values = self.column(rows, f"value{at}")
+        if f"cut{at}" not in self._columns:
+            return values
+        pairs = zip(values, self.column(rows, f"cut{at}"), strict=True)
+        return [f"{masked(value or '')[:-MARGIN]}…" if cut else value for value, cut in pairs]
 
     def _distinct_labels(self, view: TableView, rows: list[Any]) -> list[str]:
         if not view.table or not rows:
             return plain_labels(view, rows)
         table = replace(view.table, rows=view.rows.using(self.database))
         return distinct_labels(view.catalog, table, rows)
+
+
+def _can_cut(select: Select, term: Term) -> bool:
+    """Other values than texts are left out whole, which only the database's plain rows allow."""
+    is_plain = not (select.scope.in_engine or select.is_grouped)
+    return is_long(term) and not term.makes_rows and (term.kind == "text" or is_plain)
 
 
 def run_query(
@@ -110,6 +133,8 @@ def run_query(
     rows = _first_whole_rows(table.rows, names, MODEL_CHARACTERS - _size([result, notes]))
     if len(rows) < table.total:
         notes.append(f"{table.total - len(rows)} more rows are not listed here.")
+    if table.clipped:
+        notes.append("Values that end in … were cut short. A download has them whole.")
     if shown:
         notes.append("The user sees this table already: do not retype it.")
     # Beside a count or a sum, small models take the number of rows for the answer.
@@ -129,7 +154,7 @@ def _read(statement: Statement, select: Select) -> tuple[DataTable, list[str]]:
         if namesake and namesake.root is select.scope.frame.root:
             extras["namesakes"] = _counting(Count(namesake.pk, distinct=True))
         extras["matched"] = _counting(Count("*")) if select.is_one_group else None
-    reader = Reader(select, {name: term for name, term in extras.items() if term})
+    reader = Reader(select, {name: term for name, term in extras.items() if term}, whole=False)
     most = GROUPS_READ if select.is_grouped or select.scope.in_engine else MAX_STORED_ROWS
     rows = list(reader.rows(most + 1))
     total = len(rows) if len(rows) <= most else select.count()
@@ -178,6 +203,7 @@ def _read(statement: Statement, select: Select) -> tuple[DataTable, list[str]]:
         columns=[heading(output) for output in select.outputs],
         rows=reader.cells(rows),
         total=total,
+        clipped=reader.has_cut(rows) or None,
         links=_links(linked, keys, records),
         kinds=[column_kind(output.term) for output in select.outputs],
         orders=orders if any(orders) else None,

@@ -9,12 +9,14 @@ from django.db.models import Count, F, Min, OrderBy, Q, QuerySet, Value
 from pydantic_ai import ToolFailed
 
 from agent.tables.query.engine.dialect import new_name
-from agent.tables.query.engine.session import BATCH, SMALLER
+from agent.tables.query.engine.session import SMALLER
+from agent.tables.query.plan.long_values import BATCH_ROWS, is_long
 from agent.tables.query.plan.nodes import Cell, Node, multiplying
 from agent.tables.query.plan.portable import AllAggregated, NotGrouped
 from agent.tables.query.plan.terms import Term, constant
 from agent.tables.query.resolve.columns import id_term
 from agent.tables.query.selects.base import Rank, Select, hiding_flags, ranks, tie_breakers
+from agent.tables.query.selects.streaming import streamed
 
 # After so many rows, it is worth asking whether there are too many.
 ROWS_BEFORE_COUNTING = 20_000
@@ -69,13 +71,9 @@ class DatabaseSelect(Select):
             # Without an aggregate, the database would give each row.
             yield from (row[1:] for row in self.read([counting(Count("*")), *columns], limit))
             return
-        rows = self._selecting(columns)[:limit]
-        if limit <= BATCH or self.is_grouped:
-            yield from rows
-            return
-        stream: Any = rows.iterator(BATCH)
-        with closing(stream):
-            yield from stream
+        rows, are_long = self._selecting(columns)[:limit], any(map(is_long, columns))
+        is_small = limit <= BATCH_ROWS or (self.is_grouped and not are_long)
+        yield from rows if is_small else streamed(rows, are_long=are_long)
 
     def count(self) -> int:
         """See Select."""
