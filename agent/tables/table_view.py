@@ -10,6 +10,7 @@ from django.db.models import Field, ForeignObjectRel, Model, QuerySet
 from agent.orm_internals import annotations_of, has_filters_of, has_same_condition
 from agent.tables.catalog import Catalog, is_filtered
 from agent.tables.computed import Computed
+from agent.tables.long_columns import without_long_values
 from agent.tables.table import Table
 from agent.tables.tables import Entry, Tables
 
@@ -154,16 +155,21 @@ class TableView:
 
     def loading(self, database: str) -> "QuerySet[Any]":
         """Its rows, joined to the relations that labels tend to mention."""
+        names = [field.name for field in self._joined]
+        rows = self.rows.using(database).order_by().defer(None)
+        return rows.select_related(*names) if names else rows
+
+    @property
+    def _joined(self) -> list[Any]:
         model, joinable = self.rows.model, self.catalog.is_joinable
         fields = (field for field in model._meta.fields if field.is_relation)
-        relations = [field.name for field in fields if joinable(model, field.related_model)]
-        rows = self.rows.using(database).order_by().defer(None)
-        return rows.select_related(*relations) if relations else rows
+        return [field for field in fields if joinable(model, field.related_model)]
 
     def load(self, keys: Iterable[Any], database: str) -> dict[Any, Any]:
-        """The rows with these keys, in the keys' order."""
+        """The rows with these keys, in the keys' order. Long values are read only if used."""
         wanted = list(dict.fromkeys(keys))
-        found = {row.pk: row for row in self.loading(database).filter(pk__in=wanted)}
+        rows = self.loading(database).filter(pk__in=wanted)
+        found = {row.pk: row for row in without_long_values(rows, self._joined)}
         return {key: found[key] for key in wanted if key in found}
 
     def _ways_back(self) -> Iterable[Member]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime, time
 from typing import Any
 
@@ -161,7 +162,8 @@ def _localized(value: Any) -> str:
     if isinstance(value, bool):
         return _("Yes") if value else _("No")
     if isinstance(value, datetime) and timezone.is_aware(value):
-        value = timezone.localtime(value)
+        with suppress(OverflowError):  # the last hours of the year 9999
+            value = timezone.localtime(value)
     # The usual formats end at the minute, which could make two times read alike.
     if isinstance(value, datetime | time) and value.second:
         day = formats.date_format(value) if isinstance(value, datetime) else ""

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -182,5 +183,6 @@ def _as_text(value: Any) -> str:
     if isinstance(value, bool):
         return _("Yes") if value else _("No")
     if isinstance(value, datetime) and timezone.is_aware(value):
-        value = timezone.localtime(value)
+        with suppress(OverflowError):  # the last hours of the year 9999
+            value = timezone.localtime(value)
     return " ".join(str(formats.localize(value)).split())
