@@ -90,7 +90,8 @@ def test_nothing_stops_work_that_has_passed_its_last_chance(committed):
         last_chance_to_stop()
         return stop.request(), Region.objects.count()
 
-    assert (stop := Stop()).run(work) == (False, 0)
+    stop = Stop()
+    assert stop.run(work) == (False, 0)
 
 
 @contextmanager

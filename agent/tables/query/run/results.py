@@ -37,6 +37,7 @@ MODEL_CHARACTERS = 19_000
 GROUPS_READ = 5000
 # A secret that is cut in two may not be known as one, so this much of a cut text's end is dropped.
 MARGIN = 750
+READ_LENGTH = MAX_CELL_LENGTH + MARGIN
 
 
 class Reader:
@@ -48,12 +49,10 @@ class Reader:
         self.select = select
         self.database = select.scope.database
         columns = {}
-        long = [] if whole else [o for o in select.outputs if _can_cut(select, o.term)]
         for at, output in enumerate(select.outputs):
             columns[f"value{at}"] = output.term
-            if any(output is other for other in long):
-                length = MAX_CELL_LENGTH // len(long) + MARGIN
-                columns[f"value{at}"], columns[f"cut{at}"] = cut_short(output.term, length)
+            if not whole and _can_cut(select, output.term):
+                columns[f"value{at}"], columns[f"cut{at}"] = cut_short(output.term, READ_LENGTH)
             if output.term.hidden:
                 columns[f"hidden{at}"] = flag_term(output.term.hidden)
         self._columns = columns | (extras or {})
