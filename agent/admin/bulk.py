@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 
 from agent.admin.columns import FIELD_HOOKS
 from agent.admin.hooks import overrides
+from agent.admin.inlines import INLINE_HOOKS
 from agent.admin.internals import FORM_VIEWS
 from agent.admin.submission import Submission
-from agent.admin.tables import INLINE_HOOKS
 from agent.admin.vetoes import refusal
 from agent.admin.visits import Page
 from agent.approvals.admin_history import ADDITION

@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import PermissionDenied
 from django.db.models import FileField, Model
+from pydantic_ai import ToolFailed
 
 from agent.admin.editors import AdminEditor, BaseAdminEditor
 from agent.admin.submission import InlineEdit, Submission
@@ -17,11 +18,11 @@ DELETE = {"DELETE": True}
 
 
 class InlineEditor(BaseAdminEditor):
-    """An inline's rows, which are changed on their parent's page. `link` leads to the parent."""
+    """An inline's rows, which are changed on their parent's page."""
 
-    def __init__(self, opened: AdminTable, parent: AdminTable, link: Any) -> None:
+    def __init__(self, opened: AdminTable, parent: AdminTable) -> None:
         super().__init__(opened)
-        self._parent, self._link = parent, link
+        self._parent, self._link = parent, opened.link
         self._pages = AdminEditor(parent)
         self.messages = self._pages.messages
         inline, request = self._admin, opened.request
@@ -37,7 +38,7 @@ class InlineEditor(BaseAdminEditor):
 
     def form_fields(self, row: Model | None) -> Mapping[str, forms.Field]:
         """The inline's fields, without secrets and grants. A row cannot move to another parent."""
-        parent = None if row is None else getattr(row, self._link.name)
+        parent = None if row is None else self._parent_of(row, {})
 
         def read(page: Page) -> dict[str, forms.Field]:
             return self._offered(self._admin.get_formset(page.request, parent).form(instance=row))
@@ -78,9 +79,11 @@ class InlineEditor(BaseAdminEditor):
 
     def _parent_of(self, row: Model | None, values: Mapping[str, Any]) -> Any:
         name = self._link.name
-        if (parent := values.get(name) if row is None else getattr(row, name)) is None:
+        if (parent := values.get(name) if row is None else getattr(row, name)) is not None:
+            return parent
+        if row is None:
             raise Invalid([(name, "This field is required.")])
-        return parent
+        raise ToolFailed(f"Nothing was changed: a row with no {name} is changed only in the admin.")
 
     def _submission(self, row: Model | None, values: Mapping[str, Any]) -> Submission:
         parent = self._parent_of(row, values)

@@ -2,27 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.forms.models import BaseInlineFormSet
 from django.http import HttpRequest
 from django.urls import NoReverseMatch
 from django.utils.translation import gettext as _
 
 from agent.admin import columns
 from agent.admin.hooks import overrides, stop
-from agent.admin.internals import inline_link
 from agent.admin.lists import choices_of, read_filters
 from agent.admin.methods import computed_column, is_method, is_secret_method, method_name
 from agent.admin.visits import Page, page_url, visit
-from agent.tables.allowed_rows import only_allowed
 from agent.tables.secrets import Secrets
 from agent.tables.table import Table, table_name
-
-INLINE_HOOKS = ("get_inlines", "get_inline_instances")
 
 
 @dataclass
@@ -48,6 +43,9 @@ class AdminTable:
     secret: list[str]
     # False if the site lets this user see the list, but not the page of a row.
     opens_rows: bool = True
+    # For an inline: the foreign key to its parent, and whether it shows every row of its model.
+    link: Any = None
+    has_all_rows: bool = False
 
 
 def read_list(asker: Asker, admin: Any, request: Any, changelist: Any) -> AdminTable:
@@ -61,10 +59,10 @@ def read_list(asker: Asker, admin: Any, request: Any, changelist: Any) -> AdminT
             *changelist.list_display,
             *(_form_columns(admin, request, rows) if has_form else ()),
         ]
-    secrets = _secrets(asker, admin, request)
+    secrets = secrets_in(asker, admin, request)
     # Declared columns may be those of a row's page, so they go as far as that page does.
-    allows = None if set(names) <= set(changelist.list_display) else _may_open(admin, request)
-    table, secret = _table(secrets, admin, request, rows, names, allows)
+    allows = None if set(names) <= set(changelist.list_display) else may_open(admin, request)
+    table, secret = stored_table(secrets, admin, request, rows, names, allows)
     methods = [
         name for name in names if not columns.is_stored(rows, name) and is_method(admin, name)
     ]
@@ -84,52 +82,12 @@ def read_list(asker: Asker, admin: Any, request: Any, changelist: Any) -> AdminT
     return AdminTable(asker, admin, request, url, table, secrets, secret, opens_rows)
 
 
-def read_inline(parent: AdminTable, model: Any, page: Page) -> tuple[AdminTable, Any]:
-    """The table of an inline's rows, and their foreign key. Raises PermissionDenied."""
-    asker, admin, request = parent.asker, parent.admin, page.request
-    if not parent.opens_rows:
-        raise PermissionDenied(f"The pages of {admin.opts.label}'s rows do not open")
-    hooks = overrides(admin, *columns.PAGE_HOOKS) + columns.row_guards(admin, request)
-    if hooks and not (request.user.is_superuser or model in asker.fields):
-        raise NeedsFields(f"{type(admin).__name__}.{hooks[0]} may hide it on some rows")
-    inline = _inline_of(admin, request, model)
-    link = inline_link(admin.model, model, inline.fk_name)
-    names = asker.fields.get(model)
-    if names is None:
-        names = columns.form_names(inline, request) if may_read_form(inline, request) else []
-    parents, may_open = parent.table.rows, _may_open(admin, request)
-    if may_open:
-        parents = only_allowed(parents, may_open)
-    keys = parents.using(None).order_by().values("pk")
-    rows = inline.get_queryset(request).filter(**{f"{link.name}__pk__in": keys})
-    allows = None
-    if _picks_own_rows(admin, inline) or columns.row_guards(inline, request):
-        keys_on_page = cache(partial(_keys_on_page, admin, request, type(inline)))
-        rows = rows.select_related(link.name)
-
-        def allows(row: Any) -> bool:
-            return row.pk in keys_on_page(getattr(row, link.name))
-
-    secrets = _secrets(asker, inline, request)
-    table, secret = _table(secrets, inline, request, rows, [link.name, *names], allows)
-    table.url = lambda row: parent.table.url(getattr(row, link.name))
-    table.choices, table.filters = parent.table.choices, parent.table.filters
-    if table.choices or any(own.is_on for own in table.filters):
-        words = {"rows": table.title_plural, "parents": parent.table.title_plural}
-        table.title_plural = _("%(rows)s of %(parents)s") % words
-    return AdminTable(asker, inline, request, parent.url, table, secrets, secret), link
-
-
-class NeedsFields(PermissionDenied):
-    """The admin cannot say what every row's page shows, so the developer must."""
-
-
 def may_read_form(admin: Any, request: Any) -> bool:
     """Where the form may depend on the row, only a superuser gets its fields."""
     return bool(request.user.is_superuser or not columns.row_hooks(admin, request))
 
 
-def _may_open(admin: Any, request: Any) -> Callable[[Any], bool] | None:
+def may_open(admin: Any, request: Any) -> Callable[[Any], bool] | None:
     """Tells whether the user may open a row's page, unless that holds for all."""
     is_guarded = not request.user.is_superuser and columns.row_guards(admin, request)
     return partial(admin.has_view_or_change_permission, request) if is_guarded else None
@@ -139,13 +97,14 @@ def _form_columns(admin: Any, request: HttpRequest, rows: "QuerySet[Any]") -> li
     return [name for name in columns.form_names(admin, request) if columns.is_stored(rows, name)]
 
 
-def _secrets(asker: Asker, admin: Any, request: HttpRequest) -> Secrets:
+def secrets_in(asker: Asker, admin: Any, request: HttpRequest) -> Secrets:
+    """The policy, with the fields that the form draws as passwords."""
     names = columns.password_fields(admin, request)
     passwords = {field for field in admin.model._meta.fields if field.name in names}
     return Secrets(lambda field: field in passwords or asker.is_secret(field))
 
 
-def _table(
+def stored_table(
     secrets: Secrets,
     admin: Any,
     request: HttpRequest,
@@ -188,34 +147,3 @@ def _row_url(admin: Any, request: HttpRequest, row: Any) -> str | None:
         return page_url(request, admin, "change", row.pk)
     except NoReverseMatch:  # get_urls() has taken the page away
         return None
-
-
-def _inline_of(admin: Any, request: HttpRequest, model: Any) -> Any:
-    if overrides(admin, *INLINE_HOOKS):  # each page is then asked whether it has the inline
-        inlines = columns.for_blank_rows(admin.model, partial(admin.get_inline_instances, request))
-        inlines += [kind(admin.model, admin.admin_site) for kind in admin.inlines]
-    else:
-        inlines = admin.get_inline_instances(request)
-    for inline in inlines:
-        if inline.model is model and inline.has_view_or_change_permission(request, None):
-            return inline
-    raise PermissionDenied(f"{type(admin).__name__} shows this user no such inline")
-
-
-def _picks_own_rows(admin: Any, inline: Any) -> bool:
-    """Whether a page may show fewer of an inline's rows than its `get_queryset` has."""
-    hooks = ("__init__", "get_queryset")
-    return bool(
-        any(getattr(inline.formset, hook) is not getattr(BaseInlineFormSet, hook) for hook in hooks)
-        or overrides(inline, "get_formset")
-        or overrides(admin, "get_formset_kwargs", "get_formsets_with_inlines", *INLINE_HOOKS)
-    )
-
-
-def _keys_on_page(admin: Any, request: HttpRequest, kind: Any, row: Any) -> set[Any]:
-    """The keys of one inline's rows on the page of the parent's `row`."""
-    for formset, inline in admin.get_formsets_with_inlines(request, row):
-        if type(inline) is kind and inline.has_view_or_change_permission(request, row):
-            options = admin.get_formset_kwargs(request, row, inline, formset.get_default_prefix())
-            return {shown.pk for shown in formset(**options).get_queryset()}
-    return set()

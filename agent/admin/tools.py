@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from django.apps import apps
@@ -20,9 +22,10 @@ from agent.admin.grants import holds_grants
 from agent.admin.history import history_entry
 from agent.admin.hooks import overrides
 from agent.admin.inline_editor import InlineEditor
+from agent.admin.inlines import INLINE_HOOKS, as_one, read_inlines
 from agent.admin.internals import registered
 from agent.admin.lists import list_url, visit_list
-from agent.admin.tables import INLINE_HOOKS, AdminTable, Asker, read_inline, read_list
+from agent.admin.tables import AdminTable, Asker, read_list
 from agent.admin.visits import Page, visit
 from agent.tables.list_filters import Choices
 from agent.tables.secrets import Secrets, is_closed_model
@@ -112,20 +115,18 @@ class AdminTools(TableSource):
         pages, language = Pages(self, request), translation.get_language()
         may_enter = _seems_allowed(self.site.has_permission, request)
         entries: dict[object, Entry] = {}
-        for place in self.get_places():
-            model = place.model
+        for model, group in groupby(self.get_places(), attrgetter("model")):
+            places = list(group)
             if (language, model) not in self._titles:
                 self._titles[language, model] = str(model._meta.verbose_name)
-            entry = Entry(
-                place.name,
+            entries[self, model] = Entry(
+                places[0].name,
                 model,
                 self._titles[language, model],
-                [partial(pages.table, place)],
-                is_listed=may_enter and _is_listed(place, request),
+                [partial(pages.table, places)],
+                is_listed=may_enter and any(_is_listed(place, request) for place in places),
                 may_write=not self.read_only,
             )
-            if (first := entries.setdefault((self, model), entry)) is not entry:
-                first.add(entry)
         return entries
 
     def get_history(self, request: HttpRequest, tables: Tables, secrets: Secrets) -> Entry | None:
@@ -168,26 +169,30 @@ class Pages:
         self._source, self._asker = source, Asker(request, source.is_secret, fields)
         self._lists: dict[tuple[Any, str], AdminTable] = {}
 
-    def table(self, place: Place, choices: Choices) -> Table | None:
-        """The table, or None if the user does not have it. A broken admin spoils no other."""
-        try:
-            return self.open(place, choices).table
-        except PermissionDenied as refusal:
-            logger.debug("The user has no table %s: %s", place.name, refusal)
-        except Exception:
-            logger.exception("%s could not be opened, and is left out of this turn", place.admin)
-        return None
+    def table(self, places: Sequence[Place], choices: Choices) -> Table | None:
+        """A model's table, or None if the user does not have it. A broken admin spoils no other."""
+        opened: list[AdminTable] = []
+        for place in places:
+            try:
+                opened += self.open(place, choices)
+            except PermissionDenied as refusal:
+                logger.debug("The user has no table %s: %s", place.name, refusal)
+            except Exception:
+                logger.exception(
+                    "%s could not be opened, and is left out of this turn", place.admin
+                )
+        return as_one(opened) if opened[1:] else next((own.table for own in opened), None)
 
-    def open(self, place: Place, choices: Choices) -> AdminTable:
-        """Raises PermissionDenied, and whatever the admin raises."""
+    def open(self, place: Place, choices: Choices) -> list[AdminTable]:
+        """The list, or each inline. Raises PermissionDenied, and whatever the admin raises."""
         outer, admin = self._asker.request, place.admin
         url = list_url(outer, admin, choices)
         if (admin, url) not in self._lists:
             self._lists[admin, url] = visit_list(outer, admin, url, partial(self._list, admin))
         parent = self._lists[admin, url]
         if not place.is_inline:
-            return parent
-        return visit(outer, admin, parent.url, partial(self._inline, parent, place.model))
+            return [parent]
+        return visit(outer, admin, parent.url, partial(self._inlines, parent, place.model))
 
     def _list(self, admin: Any, request: HttpRequest, changelist: Any) -> AdminTable:
         opened = read_list(self._asker, admin, request, changelist)
@@ -195,11 +200,12 @@ class Pages:
             opened.table.editor = AdminEditor(opened)
         return opened
 
-    def _inline(self, parent: AdminTable, model: type[Model], page: Page) -> AdminTable:
-        opened, link = read_inline(parent, model, page)
-        if self._may_write(parent) and self._may_write(opened):
-            opened.table.editor = InlineEditor(opened, parent, link)
-        return opened
+    def _inlines(self, parent: AdminTable, model: type[Model], page: Page) -> list[AdminTable]:
+        inlines = read_inlines(parent, model, page.request)
+        for opened in inlines:
+            if self._may_write(parent) and self._may_write(opened):
+                opened.table.editor = InlineEditor(opened, parent)
+        return inlines
 
     def _may_write(self, opened: AdminTable) -> bool:
         model = opened.table.model

@@ -1,6 +1,7 @@
 """What AdminTools keeps from one user, why, and the line that would allow it."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from django.contrib.auth import get_permission_codename
@@ -10,8 +11,9 @@ from django.urls import Resolver404, resolve
 
 from agent.admin import columns
 from agent.admin.grants import holds_grants
+from agent.admin.inlines import NeedsFields
 from agent.admin.internals import registered
-from agent.admin.tables import AdminTable, NeedsFields, may_read_form
+from agent.admin.tables import AdminTable, may_read_form
 from agent.admin.tools import AdminTools, Pages, Place, model_of
 from agent.admin.visits import path_info, visit
 from agent.tables.computed import MAX_ROWS
@@ -39,40 +41,33 @@ def withheld_by(source: AdminTools, request: HttpRequest, settled: set[Any]) -> 
     for place in source.get_places():
         if place.model in settled:
             continue
+        whole = partial(Withheld, place.model._meta.label, "")
         try:
-            yield from _parts(source, pages.open(place, {}))
+            for opened in pages.open(place, {}):
+                yield from _parts(source, opened)
             settled.add(place.model)
         except NeedsFields as error:
             names = [field.name for field in place.model._meta.fields if not field.primary_key]
-            yield Withheld(
-                place.model._meta.label, "", f"{error}.", _declaration(place.model, names)
-            )
+            yield whole(f"{error}.", _declaration(place.model, names))
         except PermissionDenied as error:
             if place.inline or not place.is_inline:
-                yield _refusal(place, request, error)
+                reason = f"{error}." if str(error) else "The admin refuses this user."
+                yield whole(reason, _remedy(place, request, getattr(error, "location", None)))
         except Exception as error:
             reason = f"Its list raises {type(error).__name__}: {error}"
-            yield Withheld(
-                place.model._meta.label, "", reason, f"Mend {type(place.admin).__name__}."
-            )
+            yield whole(reason, f"Mend {type(place.admin).__name__}.")
 
 
-def _refusal(place: Place, request: Any, error: PermissionDenied) -> Withheld:
-    user = request.user
-    reason = f"{error}." if str(error) else "The admin refuses this user."
+def _remedy(place: Place, request: Any, redirected_to: str | None) -> str:
+    user, site = request.user, _site_at(request, redirected_to)
     if not getattr(user, "is_staff", True):
-        return Withheld(place.model._meta.label, "", reason, "Give the user staff status.")
-    if (site := _site_at(request, getattr(error, "location", None))) not in (
-        None,
-        place.admin.admin_site,
-    ):
-        remedy = f"Add AdminTools(site) for the admin site {site.name!r}, a {type(site).__name__}."
-        return Withheld(place.model._meta.label, "", reason, remedy)
+        return "Give the user staff status."
+    if site not in (None, place.admin.admin_site):
+        return f"Add AdminTools(site) for the admin site {site.name!r}, a {type(site).__name__}."
     needed = dict.fromkeys(model._meta for model in (place.admin.model, place.model))
     names = (f"{own.app_label}.{get_permission_codename('view', own)}" for own in needed)
     lacking = " and ".join(name for name in names if not user.has_perm(name))
-    remedy = f"Give the user {lacking}." if lacking else "Let the user open that page."
-    return Withheld(place.model._meta.label, "", reason, remedy)
+    return f"Give the user {lacking}." if lacking else "Let the user open that page."
 
 
 def _site_at(request: HttpRequest, address: str | None) -> Any:
@@ -87,17 +82,12 @@ def _site_at(request: HttpRequest, address: str | None) -> Any:
 def _parts(source: AdminTools, opened: AdminTable) -> Iterator[Withheld]:
     admin, table = opened.admin, opened.table
     model, shown = table.model, [*table.fields, *table.computed]
+    withheld = partial(Withheld, model._meta.label)
     if opened.secret:
         remedy = "If it is harmless, override is_secret(field) in a subclass of AdminTools."
-        yield Withheld(
-            model._meta.label, ", ".join(opened.secret), "It is taken for a secret.", remedy
-        )
-    on_form = visit(
-        opened.asker.request,
-        admin,
-        opened.url,
-        lambda page: columns.form_names(admin, page.request),
-    )
+        yield withheld(", ".join(opened.secret), "It is taken for a secret.", remedy)
+    request = opened.asker.request
+    on_form = visit(request, admin, opened.url, lambda p: columns.form_names(admin, p.request))
     lacking = [
         name
         for name in dict.fromkeys(on_form)
@@ -111,20 +101,16 @@ def _parts(source: AdminTools, opened: AdminTable) -> Iterator[Withheld]:
         elif not may_read_form(admin, opened.request):
             hook = columns.row_hooks(admin, opened.request)[0]
             reason = f"{type(admin).__name__}.{hook} may hide it on some rows."
-        yield Withheld(
-            model._meta.label, ", ".join(lacking), reason, _declaration(model, shown + lacking)
-        )
+        yield withheld(", ".join(lacking), reason, _declaration(model, shown + lacking))
     in_python = [name for name, column in table.computed.items() if column.ordering is None]
     if in_python and table.rows[MAX_ROWS:].exists():
         reason = f"There are more than {MAX_ROWS} rows to work it out for."
         part = f"conditions, sorting and sums on {', '.join(in_python)}"
-        yield Withheld(model._meta.label, part, reason, "@admin.display(ordering=…)")
+        yield withheld(part, reason, "@admin.display(ordering=…)")
     if holds_grants(model):
-        yield Withheld(model._meta.label, "changes", "The assistant grants no group or permission.")
+        yield withheld("changes", "The assistant grants no group or permission.")
     elif not table.editor:
-        yield Withheld(
-            model._meta.label, "changes", "It is read-only.", "AdminTools(read_only=False)"
-        )
+        yield withheld("changes", "It is read-only.", "AdminTools(read_only=False)")
 
 
 def _declaration(model: Any, names: list[str]) -> str:

@@ -82,19 +82,9 @@ class Catalog:
         return [entry for entry in family if not entry.is_lazy or entry.model is wanted]
 
     def table_for(self, model: type[Model]) -> Table | None:
-        """The table that a relation to `model` leads to, if this user has one.
-
-        Several tables of one model count as one, with all their rows and their common fields.
-        """
+        """The table that a relation to `model` leads to, if this user has one."""
         tables = [table for entry in self.entries_for(model) if (table := entry.open())]
-        if len(tables) < 2:
-            return next(iter(tables), None)
-        first = tables[0]
-        either = reduce(or_, (Q(pk__in=table.rows.using(None).values("pk")) for table in tables))
-        fields = [path for path in first.columns if all(path in t.fields for t in tables)]
-        search = [path for path in first.search if all(path in t.search for t in tables)]
-        rows: QuerySet[Any] = QuerySet(first.model, using=first.rows.db).filter(either)
-        return replace(first, rows=rows.order_by("pk"), fields=fields, search=search, computed={})
+        return united(tables) if tables[1:] else next(iter(tables), None)
 
     def scope(self, model: type[Model]) -> "QuerySet[Any] | None":
         """The rows of a related model that the user may see, or None if that is all of them."""
@@ -131,6 +121,16 @@ class Catalog:
         concrete = model._meta.concrete_model or model
         family = (concrete, *concrete._meta.get_parent_list())
         return next((candidate for candidate in family if candidate in self._guarded), None)
+
+
+def united(tables: Sequence[Table]) -> Table:
+    """Several tables of one model as one, with all their rows and their common fields."""
+    first = tables[0]
+    either = reduce(or_, (Q(pk__in=table.rows.using(None).values("pk")) for table in tables))
+    fields = [path for path in first.columns if all(path in t.fields for t in tables)]
+    search = [path for path in first.search if all(path in t.search for t in tables)]
+    rows: QuerySet[Any] = QuerySet(first.model, using=first.rows.db).filter(either)
+    return replace(first, rows=rows.order_by("pk"), fields=fields, search=search, computed={})
 
 
 def is_filtered(rows: "QuerySet[Any]") -> bool:
