@@ -41,7 +41,8 @@ class Undo(Change):
         self, ctx: CallContext, catalog: Catalog, tables: Tables, record: UndoRecord
     ) -> None:
         self._record, self._adds = record, record.action == "add"
-        table = _table_of(tables, record)
+        with _in_users_words():
+            table = _table_of(tables, record)
         editor = table.editor
         if not editor or not (editor.can_delete if self._adds else editor.can_change):
             raise PermissionDenied
@@ -115,15 +116,21 @@ class Undo(Change):
     @contextmanager
     def _working(self) -> Iterator[None]:
         """In the language of the translation that was changed, if one was."""
-        try:
-            with translation.override(self._record.language or translation.get_language()):
-                yield
-        except Refused as refused:
-            raise ToolFailed(f"{_('Nothing was undone.')} {refused.reason}".strip()) from None
-        except ToolFailed as error:
-            logger.info("An undo was refused: %s", error.message)
-            text = _("Nothing was undone: this site does not allow it from the chat.")
-            raise ToolFailed(text) from None
+        language = self._record.language or translation.get_language()
+        with _in_users_words(), translation.override(language):
+            yield
+
+
+@contextmanager
+def _in_users_words() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refused:
+        raise ToolFailed(_("Nothing was undone.") + f" {refused.reason}".rstrip()) from None
+    except ToolFailed as error:
+        logger.info("An undo was refused: %s", error.message)
+        text = _("Nothing was undone: this site does not allow it from the chat.")
+        raise ToolFailed(text) from None
 
 
 class _Restore(Saving):

@@ -64,7 +64,9 @@ class AgUiView(TurnView):
     async def _start_run(self, run: RunAgentInput) -> Turn:
         extras = run.forwarded_props if isinstance(run.forwarded_props, dict) else {}
         body = {name: extras.get(name) for name in FORWARDED}
-        body |= {"sessionId": run.thread_id} | _what_the_user_said(run)
+        body |= {"sessionId": run.thread_id}
+        if run.resume or not body["undoTurnId"]:
+            body |= _what_the_user_said(run) | {"undoTurnId": None}
         fields, key = self.validated(requests.TraceRequest, body), ""
         if run.resume:
             if len(run.resume) > 1:

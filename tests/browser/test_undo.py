@@ -21,7 +21,6 @@ def test_an_import_is_undone_after_a_reload(demo_chat):
     chat.press(chat.button("撤销"))
     expect(page.locator(".question").last).to_contain_text("此操作无法撤销")
     assert_accessible(page)
-    page.screenshot(path="/tmp/undo_a.png")
     chat.press(chat.open_cards.first)
     expect(page.locator(".written").first).to_contain_text("已撤销")
     expect(chat.button("撤销")).to_have_count(0)
@@ -39,5 +38,4 @@ def test_the_open_form_follows_an_undo_and_the_history_has_both(page, demo_serve
     panel.approve()
     expect(page.locator("#id_status")).to_have_value(before)
     panel.ask("谁改了这个人")
-    page.screenshot(path="/tmp/undo_b.png")
     expect(panel.frame.get_by_role("row").filter(has_text="张三")).to_have_count(2)

@@ -92,6 +92,13 @@ def test_only_a_turn_of_ones_own_conversation(steward, changed, api, provider):
     assert steward.send(undoTurnId=changed.turn_id).refusal == (400, "INVALID_REQUEST")
 
 
+def test_an_agui_client_forwards_it(steward, changed):
+    run = {"threadId": changed.conversation_id, "runId": "r", "messages": []}
+    asked = steward.send(path="/api/v1/agui", forwardedProps={"undoTurnId": changed.turn_id}, **run)
+    [interrupt] = asked.one("RUN_FINISHED")["outcome"]["interrupts"]
+    assert "雷 → 旧" in interrupt["message"]
+
+
 def test_old_values_go_with_their_conversation(steward, changed):
     assert OldValues.objects.count() == 1
     steward.request("DELETE", f"/api/v1/conversations/{changed.conversation_id}/").finish()

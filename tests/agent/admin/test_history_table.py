@@ -3,14 +3,16 @@
 import json
 
 import pytest
+from django.contrib.admin import AdminSite
 from django.contrib.admin.models import ADDITION, CHANGE, LogEntry
 from django.contrib.contenttypes.models import ContentType
 
 from agent import AdminTools, ModelTool
 from agent.admin.tools import Pages
-from tests.agent.admin.library import Desk, book, staff
+from tests.agent.admin.library import Desk, book, mount, staff
 from tests.testapp.admin import site
 from tests.testapp.admin_models import Book, Genre, Writer
+from tests.testapp.models import Person
 
 PRICE = [{"changed": {"fields": ["Price"]}}]
 
@@ -63,6 +65,15 @@ def test_it_says_who_changed_what_in_words(desk):
 )
 def test_it_can_be_narrowed_to_a_record(desk, rest):
     assert desk.rows(f"SELECT who, change FROM {rest}") == [["boss", "Changed Price."]]
+
+
+def test_a_record_with_a_uuid_for_its_key(desk, settings):
+    people = AdminSite(name="people")
+    people.register([Person, Book])
+    mount(settings, people)
+    log(desk.user, Person.objects.create(name="Eve"), PRICE)
+    sql = 'SELECT p.name, h.who FROM "history?table=person" h JOIN person p ON p.id = h.record_id'
+    assert Desk(desk.user, AdminTools(people)).rows(sql) == [["Eve", "boss"]]
 
 
 def test_it_can_be_counted(desk):

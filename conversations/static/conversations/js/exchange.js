@@ -20,7 +20,6 @@ export class Exchange {
   #error = null;
   #feedback = null;
   #said;
-  #written;
   #thread;
 
   /** `click` is "choice" or "approval" if the message was a click. `about` names the rows in view. */
@@ -93,9 +92,7 @@ export class Exchange {
   }
 
   async #showUndo(write) {
-    if (!write || !("undoable" in write)) return;
-    const undo = (text) => this.#thread.send({ undoTurnId: this.turnId }, text);
-    (await import("./undo.js")).showUndo(this.#written, write, undo);
+    if (write?.undoable || write?.undoneBy) (await import("./undo.js")).show(this.#thread, this, write);
   }
 
   /** An approval is accepted only once, so its turn cannot be run again. */
@@ -130,7 +127,7 @@ export class Exchange {
     if (write) {
       // A completed answer tells the result itself.
       const what = el("span", el("strong", t("written")), status !== "completed" && write.description);
-      this.#markdown.node.before((this.#written = el("p.written", icon("check"), what)));
+      this.#markdown.node.before(el("p.written", icon("check"), what));
       this.#showUndo(write);
     }
     if (status === "stopped") this.#answer.append(el("p.stopped", icon("stop"), t("stopped")));

@@ -39,7 +39,7 @@ export class Question {
       el("p.question-text", question),
       effect && effectNode(effect, confirmationId),
       details?.length && argumentsNode(question, details),
-      warning && el("p.question-note", warning),
+      warning && el("p", warning),
       el("div.cards", ...this.#cards),
       el("div.question-footer", this.#none, this.#note),
     );
