@@ -6,6 +6,7 @@ from datetime import date, datetime, time
 from functools import cache
 from typing import Any
 
+from agent.files.numbers import read_each
 from agent.files.sheets import Column
 
 # The styles, each named after what comes first in 01/02/03.
@@ -32,10 +33,10 @@ def read_dates(name: str, cells: list[str]) -> dict[str, Column]:
     text = "\n".join(["", *cells, ""])
     with suppress(ValueError):
         if not _NOT_ISO_DAY.search(text):
-            days = [date.fromisoformat(cell) if cell else None for cell in cells]
+            days = read_each(date.fromisoformat, cells)
             return dict.fromkeys(FORMATS, Column(name, "date", days))
         if not _NOT_ISO.search(text):
-            moments = [datetime.fromisoformat(cell) if cell else None for cell in cells]
+            moments = read_each(datetime.fromisoformat, cells)
             return dict.fromkeys(FORMATS, Column(name, "datetime", moments))
     if clear := _read(name, cells, CLEAR_FORMATS):
         return dict.fromkeys(FORMATS, clear)
@@ -66,7 +67,7 @@ def _read(name: str, cells: list[str], formats: tuple[str, ...]) -> Column | Non
     has_times = ":" in "".join(cells)
     read: Any = read_moment if has_times else read_day
     try:
-        values = [read(cell) if cell else None for cell in cells]
+        values = read_each(read, cells)
     except ValueError:
         return None
     return Column(name, "datetime" if has_times else "date", values)

@@ -106,8 +106,8 @@ def _joined_headers(upper: Sequence[str], lower: Sequence[str]) -> list[str] | N
 def _columns(header: Sequence[str], lines: list[Line]) -> tuple[list[str], list[Sequence[str]]]:
     """The name and the cells of each column that has either."""
     rows = list(map(itemgetter(1), lines))
-    width = len(header)
-    for number, cells in lines if max(map(len, rows)) > width else ():
+    width, lengths = len(header), set(map(len, rows))
+    for number, cells in lines if max(lengths) > width else ():
         if "".join(cells[width:]).strip():
             message = _(
                 "Line %(line)d has more cells than the header. "
@@ -116,7 +116,7 @@ def _columns(header: Sequence[str], lines: list[Line]) -> tuple[list[str], list[
             raise refusals.UnreadableFile(message % {"line": number})
     if width * len(rows) > refusals.MAX_CELLS:
         raise refusals.too_much_inside()
-    if min(map(len, rows)) < width:
+    if min(lengths) < width:
         rows = [(*cells, *[""] * (width - len(cells))) for cells in rows]
     names: dict[str, str] = {}
     texts: list[Sequence[str]] = []

@@ -50,15 +50,16 @@ def read_numbers(name: str, cells: list[str]) -> dict[str, Column]:
     if text.count("\n") > len(cells) + 1:
         return {}
     if not _NOT_WHOLE.search(text):
-        return dict.fromkeys(MARKS, Column(name, "number", _each(int, cells)))
+        return dict.fromkeys(MARKS, Column(name, "number", read_each(int, cells)))
     found = {
-        POINT: _read(cells, POINT) if _NOT_PLAIN.search(text) else _each(Decimal, cells),
+        POINT: _read(cells, POINT) if _NOT_PLAIN.search(text) else read_each(Decimal, cells),
         COMMA: _read(cells, COMMA),
     }
     return {style: Column(name, "number", values) for style, values in found.items() if values}
 
 
-def _each(read: Callable[[str], Any], cells: list[str]) -> list[Any]:
+def read_each(read: Callable[[str], Any], cells: list[str]) -> list[Any]:
+    """The cells' values, with None for an empty one."""
     return list(map(read, cells)) if all(cells) else [read(c) if c else None for c in cells]
 
 
