@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
@@ -12,6 +11,7 @@ import pytest
 from pydantic_ai import ToolFailed
 
 from agent.questions import Paused
+from tests.agent.query import test_engine, test_following_sql
 from tests.agent.query.reference import HIDDEN, MODELS, Query, World
 from tests.agent.query.shop import Shop, table, unscoped
 from tests.agent.query.test_language import ADVICE, ANSWERS
@@ -79,6 +79,7 @@ def test_hidden_rows_and_unlisted_fields_change_no_result_and_no_error(db, seed)
     world = World(random)
     queries = [Query(random, random.choice(ROOTS)).sql for _ in range(10)]
     queries += random.sample([sql for sql in ANSWERS if "now()" not in sql], 10)
+    queries += random.sample([*test_engine.ANSWERS], 4)
     queries += [
         "SELECT id FROM order ORDER BY customer",
         "SELECT id FROM order ORDER BY coalesce(customer.credit, 0) DESC",
@@ -95,22 +96,29 @@ def test_hidden_rows_and_unlisted_fields_change_no_result_and_no_error(db, seed)
         assert outcome(shop, sql) == expected, sql
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_garbled_query_gets_an_answer_or_advice(shop, seed):
-    random = Random(seed)
-    queries = [re.findall(r"'[^']*'|\w+|\S", sql) for sql in (*ANSWERS, *ADVICE) if len(sql) < 200]
+def garbled(random, count):
+    """Known queries, each with a word or two dropped, added or changed."""
+    known = [*ANSWERS, *ADVICE, *test_engine.ANSWERS, *test_following_sql.ANSWERS]
+    queries = [re.findall(r"'[^']*'|\w+|[-<>=!~*:|#]+|\S", sql) for sql in known if 0 < len(sql) < 250]
     words = [word for query in queries for word in query]
     words += ["NULL", "''", "\0", "\ud800", "1e999", "9" * 25, "-", "%s", "?", "{0}", "'%'"]
-    answered = 0
-    for _ in range(120):
-        query = list(random.choice([query for query in queries if query]))
+    for _ in range(count):
+        query = list(random.choice(queries))
         for _ in range(random.choice([1, 1, 2])):
             at = random.randrange(len(query))
             alike = [
                 w for w in random.sample(words, 30) if w[0].islower() == query[at][0].islower()
             ]
             query[at : at + random.choice([0, 1, 1, 1])] = alike[:1]
-        with suppress(ToolFailed, Paused):
-            shop.query(" ".join(query))
-            answered += 1
-    assert answered
+        yield " ".join(query)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_garbled_query_never_crashes(shop, seed):
+    crashes = {}
+    for sql in garbled(Random(seed), 120):
+        try:
+            outcome(shop, sql)
+        except Exception as error:
+            crashes[sql] = repr(error)
+    assert crashes == {}

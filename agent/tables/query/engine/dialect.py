@@ -126,6 +126,7 @@ class _Operations(BaseDatabaseOperations):
 
     datetime_extract_sql = date_extract_sql
     adapt_datetimefield_value = adapt_timefield_value = adapt_datefield_value
+    adapt_durationfield_value = adapt_datefield_value
 
 
 class _Features(BaseDatabaseFeatures):
