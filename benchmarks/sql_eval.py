@@ -125,6 +125,8 @@ def comparable(row: Any) -> tuple[str, ...]:
     for value in row:
         if isinstance(value, datetime) and value.time() == time.min:
             value = value.date()
+        if isinstance(value, str):
+            value = value.removesuffix("T00:00:00")
         if isinstance(value, list):
             value = json.dumps(value, ensure_ascii=False, default=str)
         try:

@@ -34,9 +34,9 @@ MAX_TABLES_IN_SCHEMA = 40
 MAX_OPENED_AHEAD = 10
 MAX_DESCRIBED = 10
 
-QUERY = """Count, list, add up or rank the rows of these tables with one SQL SELECT. Put every \
-name and condition of the question in WHERE. Compare a relation (->) with a name, or follow it \
-with a dot; no JOIN is needed."""
+QUERY = """Count, list, add up or rank the rows of these tables with one PostgreSQL SELECT. Put \
+every name and condition of the question in WHERE. Compare a relation (->) with a name, or \
+follow it with a dot; no JOIN is needed."""
 FIND = "Get the details of one {} that the user names."
 CHANGE = """Add, edit or delete records with one SQL INSERT, UPDATE or DELETE: \
 UPDATE t SET a = 'Ann', b = b + 1 WHERE id = 3. Set a relation (->) to a name. The user then \

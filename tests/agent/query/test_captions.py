@@ -45,6 +45,17 @@ IN_CHINESE = {
     "SELECT id FROM order ORDER BY due DESC NULLS LAST, id LIMIT 2 OFFSET 3": "Orders，按due降序，再按ID升序，第 4 至 5 条",
 }  # fmt: skip
 
+RUNNING = "SELECT status, sum(sum(total)) OVER (ORDER BY status) FROM order GROUP BY 1"
+OWED = "SELECT o.name, o.total - t.paid AS owed FROM order o LEFT JOIN (SELECT order_id, sum(price) AS paid FROM line WHERE quantity > 1 GROUP BY 1) t ON t.order_id = o.id"
+CAPTIONS |= {
+    RUNNING: "Orders, by status: running sum of total",
+    OWED: "Orders joined with lines where quantity > 1, by order ID: owed = total − sum of price",
+    "SELECT avg(n) FROM (SELECT count(*) AS n FROM order WHERE status = 'p' GROUP BY customer ORDER BY 1) t": "Orders where status is Paid, by customer: average number of orders",
+    "SELECT name FROM order WHERE total > (SELECT avg(total) FROM order)": "Orders where total > (average total of all orders)",
+    "SELECT id FROM customer EXCEPT SELECT customer_id FROM order": "Customers that are not among orders",
+}  # fmt: skip
+IN_CHINESE[RUNNING] = "Orders，按status分组：累计total合计"
+
 
 @pytest.fixture
 def open_shop(shop):
@@ -60,3 +71,15 @@ def test_the_caption_says_what_ran(open_shop, sql):
 def test_the_caption_is_in_the_users_language(open_shop, sql):
     with translation.override("zh-hans"):
         assert open_shop.query(sql)["caption"] == IN_CHINESE[sql]
+
+
+def test_the_detail_has_each_step_and_how_rows_are_matched(open_shop):
+    assert open_shop.shown(OWED).details == [
+        "Step 1. Lines where quantity > 1, by order ID: order ID, sum of price",
+        "Step 2. Orders joined with the rows of step 1: owed = total − sum of price",
+        "Rows are matched where order ID is ID",
+    ]
+
+
+def test_a_caption_that_says_it_all_has_no_detail(open_shop):
+    assert open_shop.shown("SELECT status, count(*) FROM order GROUP BY 1").details is None

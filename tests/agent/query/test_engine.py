@@ -54,6 +54,7 @@ ANSWERS = {
     "SELECT name, string_agg(tags, ', ' ORDER BY tags), array_agg(tags.id) FROM customer WHERE id = 1 GROUP BY id": [["Ann", "loyal, new", "[1, 2]"]],
     "SELECT bool_and(total > 0), bool_or(due IS NULL), count(DISTINCT (customer, status)) FROM order": [[True, True, 6]],
     # Series, text, JSON
+    "SELECT format('%s: %s%%', part, id), date_bin('6 hours', placed, TIMESTAMP '2000-01-01') FROM order, unnest(string_to_array(name, '-')) AS part WHERE name SIMILAR TO '_-(3|9)' ORDER BY 1": [["3: 3%", "2026-11-01T18:00:00+08:00"], ["A: 3%", "2026-11-01T18:00:00+08:00"]],
     "SELECT m, count(o.id) FROM generate_series('2026-09-01'::date, '2026-11-01', '1 month') m LEFT JOIN order o ON date_trunc('month', o.placed) = m GROUP BY 1": [["2026-09-01", 0], ["2026-10-01", 1], ["2026-11-01", 3]],
     "SELECT generate_series(min(id), max(id), 2) AS n FROM order ORDER BY n DESC": [[5], [3], [1]],
     "SELECT unnest(string_to_array(name, '-')) FROM order WHERE id = 1": [["1"], ["A"]],
@@ -64,7 +65,9 @@ ANSWERS = {
     "SELECT to_date('20261105 x', 'YYYYMMDD'), to_char(total * 100, 'FM999,990.00'), placed + INTERVAL '1 month' FROM order WHERE id = 3": [["2026-11-05", "4,000.00", "2026-12-01T23:59:00+08:00"]],
     "SELECT extract(month FROM age(due, '2026-08-03')), due + id * INTERVAL '1 day', round(power(id + 1, 0.5), 3) FROM order WHERE id = 1 AND age(due, '2000-01-01') > INTERVAL '26 years'": [[2, "2026-11-03T00:00:00+08:00", "1.414"]],
 }  # fmt: skip
-RANKED = "SELECT * FROM (SELECT id, customer, customer.city, rank() OVER (ORDER BY id) FROM order) t"
+RANKED = (
+    "SELECT * FROM (SELECT id, customer, customer.city, rank() OVER (ORDER BY id) FROM order) t"
+)
 
 
 @pytest.mark.parametrize("sql", ANSWERS)
@@ -275,6 +278,8 @@ def test_groups_work_with_server_side_binding(shop, monkeypatch):
 
     monkeypatch.setattr(connection.connection, "cursor_factory", ServerBindingCursor)
     monkeypatch.setattr(connection.features, "uses_server_side_binding", True)
-    sql = "SELECT date_trunc('year', placed), status, count(*) FROM order WHERE id > 4 GROUP BY 1, 2"
+    sql = (
+        "SELECT date_trunc('year', placed), status, count(*) FROM order WHERE id > 4 GROUP BY 1, 2"
+    )
     assert shop.rows(sql) == [["2026-01-01", "New", 1], [None, "New", 1]]
     assert Order.objects.count() == 6

@@ -40,7 +40,7 @@ def outcome(shop, sql):
     """All that the model or the user could learn from a query."""
     shop.answers = {}
     try:
-        return shop.query(sql), shop.ctx.reported
+        return shop.query(sql), [r.model_dump(exclude={"asked_at"}) for r in shop.ctx.reported]
     except ToolFailed as error:
         return str(error)
     except Paused as paused:
@@ -99,7 +99,9 @@ def test_hidden_rows_and_unlisted_fields_change_no_result_and_no_error(db, seed)
 def garbled(random, count):
     """Known queries, each with a word or two dropped, added or changed."""
     known = [*ANSWERS, *ADVICE, *test_engine.ANSWERS, *test_following_sql.ANSWERS]
-    queries = [re.findall(r"'[^']*'|\w+|[-<>=!~*:|#]+|\S", sql) for sql in known if 0 < len(sql) < 250]
+    queries = [
+        re.findall(r"'[^']*'|\w+|[-<>=!~*:|#]+|\S", sql) for sql in known if 0 < len(sql) < 250
+    ]
     words = [word for query in queries for word in query]
     words += ["NULL", "''", "\0", "\ud800", "1e999", "9" * 25, "-", "%s", "?", "{0}", "'%'"]
     for _ in range(count):

@@ -86,7 +86,8 @@ def _outputs(select: Select, items: list[Any]) -> None:
         if isinstance(item, exp.Star | exp.Column | exp.Dot) and item.is_star:
             check_parts(item.find(exp.Star))
             outputs += [Output(name, term) for name, term in all_columns(scope, path_of(item)[:-1])]
-            is_result = not (item.parent.parent or item.parent.args.get("distinct"))
+            whole: Any = item.parent
+            is_result = not (whole.parent or whole.args.get("distinct"))
             computed = computed_columns(scope, path_of(item)) if is_result else ()
             outputs += [Output(term.name, term) for term in computed]
         elif isinstance(item, exp.Alias):

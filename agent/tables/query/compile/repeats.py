@@ -133,5 +133,6 @@ def _multiplied(name: str, column: Term, owner: Owner) -> ToolFailed:
     )
     return ToolFailed(
         f"The JOIN repeats some {owner.title}, so {name}() would take {value} several times. "
-        f"{_each_once(name, column, owner)} To take it for each joined row, write {again}."
+        f"{_each_once(name, column, owner)} "
+        f"To take it for each joined row, start FROM the table that has the many, or write {again}."
     )

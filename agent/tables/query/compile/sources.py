@@ -135,7 +135,8 @@ def inner_select(
     if isinstance(item, exp.Unnest) or isinstance(item.this, exp.Anonymous | exp.Unnest):
         check_parts(item, "this", "alias", "expressions")
         call = (item if isinstance(item, exp.Unnest) else item.this).copy()
-        call.set("alias", None)
+        if isinstance(call, exp.Unnest):
+            call = exp.Anonymous(this="unnest", expressions=call.expressions)
         name = next(iter(names), None) or alias_of(item) or "unnest"
         name = "value" if "array_elements" in call.name.lower() and not names else name
         return compile_select(
@@ -170,7 +171,8 @@ def _open_result(
     statement: Statement, inner: DatabaseSelect, names: list[str], alias: str, outer: Scope | None
 ) -> Scope:
     """The scope of a SELECT from a subquery."""
-    root, columns = Node(inner.scope.frame.root.model), {}
+    root = Node(inner.scope.frame.root.model)
+    columns: dict[str, Any] = {}
 
     def column(term: Term) -> Template:
         name = f"q_column{len(columns)}"

@@ -111,7 +111,7 @@ class _Operations(BaseDatabaseOperations):
 
     PARTS = {"week_day": "dayofweek", "iso_week_day": "isodow", "iso_year": "isoyear"}
 
-    def date_extract_sql(self, lookup_type: str, sql: Any, params: Any, *zone: Any) -> Any:
+    def date_extract_sql(self, lookup_type: str, sql: Any, params: Any) -> Any:
         part = f"date_part('{self.PARTS.get(lookup_type, lookup_type)}', {sql})"
         return f"({part} + 1)" if lookup_type == "week_day" else part, params
 
@@ -124,7 +124,9 @@ class _Operations(BaseDatabaseOperations):
     def adapt_datefield_value(self, value: Any) -> Any:
         return value
 
-    datetime_extract_sql = date_extract_sql
+    def datetime_extract_sql(self, lookup_type: str, sql: Any, params: Any, tzname: Any) -> Any:
+        return self.date_extract_sql(lookup_type, sql, params)
+
     adapt_datetimefield_value = adapt_timefield_value = adapt_datefield_value
     adapt_durationfield_value = adapt_datefield_value
 

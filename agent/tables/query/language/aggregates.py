@@ -30,7 +30,7 @@ from agent.tables.query.plan.nodes import Node, determined_by
 from agent.tables.query.plan.portable import Template, divide, is_null, only_if
 from agent.tables.query.plan.terms import Term, joined
 from agent.tables.query.resolve.columns import as_pointer
-from agent.tables.query.scope import NeedsEngine, Scope, compiles, sql_function
+from agent.tables.query.scope import F, NeedsEngine, Scope, compiles, sql_function
 from agent.tables.query.selects.engine import EngineScope
 
 WORDS = {
@@ -52,10 +52,12 @@ MISPLACED = {
 AGGREGATES: dict[str, tuple[Callable[..., Term], range, str]] = {}
 
 
-def aggregates(*names: str, takes: range = range(1, 2), usage: str = "{}(price)") -> Any:
+def aggregates(
+    *names: str, takes: range = range(1, 2), usage: str = "{}(price)"
+) -> Callable[[F], F]:
     """Register `function(call, *terms)`."""
 
-    def register(function: Callable[..., Term]) -> Callable[..., Term]:
+    def register(function: F) -> F:
         AGGREGATES.update(dict.fromkeys(names, (function, takes, usage)))
         sql_function(*names)(_bare)
         return function

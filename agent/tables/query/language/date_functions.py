@@ -11,12 +11,13 @@ from django.utils import timezone
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.query.engine.dialect import EPOCH
+from agent.tables.query.engine.dialect import EPOCH, MICROSECOND
 from agent.tables.query.language.dates import (
     LARGER,
     PARTS,
     SECONDS,
     as_datetime,
+    as_moment,
     dated,
     length_of,
     modified,
@@ -33,7 +34,7 @@ from agent.tables.query.language.engine_calls import in_engine
 from agent.tables.query.parse.literals import in_users_zone, now
 from agent.tables.query.parse.parser import is_call, refuse, unwrap, written
 from agent.tables.query.plan.portable import Template, divide, number_field
-from agent.tables.query.plan.terms import UNITS, Term, constant
+from agent.tables.query.plan.terms import UNITS, Term, constant, converted
 from agent.tables.query.scope import Scope, compiles, sql_function
 
 
@@ -185,6 +186,25 @@ def _ends_of_age(scope: Scope, nodes: list[Any]) -> list[Term]:
     if len(nodes) not in (1, 2):
         raise ToolFailed("Write age(born), or age(later, earlier).")
     return [clock(scope, "today"), *(_moment(scope, node) for node in nodes)][-2:]
+
+
+@sql_function("date_bin")
+def date_bin(scope: Scope, name: str, step: Any, value: Any, origin: Any) -> Term:
+    """The start of the step, counted from `origin`, in which a time falls."""
+    size = converted(scope.value(step), Term(None, "duration", "The step"))
+    if not size.value:
+        raise ToolFailed("Write date_bin(INTERVAL '15 minutes', x, TIMESTAMP '2000-01-01').")
+    moments = [as_moment(scope, _moment(scope, node)) for node in (value, origin)]
+    length = size.value // MICROSECOND
+    past = f"((epoch_us({{0}}) - epoch_us({{1}})) %% {length} + {length}) %% {length}"
+    text = f"{moments[0].bracketed} ({size.text})"
+    return in_engine(scope, f"{{0}} - to_microseconds({past})", moments, "datetime", text)
+
+
+@sql_function("justify_hours")
+def justify_hours(scope: Scope, name: str, length: Any) -> Term:
+    """A length of time is shown in days and hours anyway."""
+    return converted(scope.value(length), Term(None, "duration", name))
 
 
 @sql_function("timestampdiff")

@@ -73,13 +73,13 @@ def shift_or_subtract(scope: Scope, left: Term, right: Term, *, backwards: bool)
         )
         return replace(days, at_midnight=left.at_midnight)
     if right.kind == "number" and right.places == 0 and left.kind == "date":
-        days = Template(
+        count = Template(
             f"{sign} * CAST({{0}} AS integer)",
             right.expression,
             output=right.output,
             mysql=f"{sign} * CAST({{0}} AS signed)",
         )
-        return replace(_add_days(left, days, text), parts=[left, right])
+        return replace(_add_days(left, count, text), parts=[left, right])
     if right.kind not in ("interval", "duration"):
         raise ToolFailed(f"Add an interval to {left.text}, as in + n * INTERVAL '1 day'.")
     if (
@@ -108,7 +108,7 @@ def _shifted(term: Term, span: relativedelta, text: str) -> Term | None:
     months = 12 * span.years + span.months
     rest = as_timedelta(constant(span - relativedelta(months=months)))
     if term.kind == "datetime":
-        later = ExpressionWrapper(term.expression + Value(rest), models.DateTimeField())
+        later: Any = ExpressionWrapper(term.expression + Value(rest), models.DateTimeField())
         return None if months else Term(later, "datetime", text, [term], is_compound=True)
     if rest % timedelta(1):
         return None
@@ -288,9 +288,8 @@ def truncated(scope: Scope, term: Term, unit: str) -> Term:
 
 def _first_weekday() -> int:
     """Monday is 0. Django's default is Sunday, but SQL's is Monday."""
-    return (
-        (settings.FIRST_DAY_OF_WEEK - 1) % 7 if settings.is_overridden("FIRST_DAY_OF_WEEK") else 0
-    )
+    project: Any = settings
+    return (project.FIRST_DAY_OF_WEEK - 1) % 7 if project.is_overridden("FIRST_DAY_OF_WEEK") else 0
 
 
 def _weeks(term: Term) -> str:

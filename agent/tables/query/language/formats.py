@@ -97,7 +97,7 @@ def formatted(scope: Scope, term: Term, pattern: str) -> Term:
         unit, shape = PERIODS[pattern.upper()]
         day = functions.Cast(as_day(scope, term).expression, TEXT)
         period = truncated(scope, term, unit)
-        value = functions.Substr(day, 1, len(pattern), output_field=TEXT)
+        value: Any = functions.Substr(day, 1, len(pattern), output_field=TEXT)
         return Term(value, "text", period.text, [term], spells=(period, shape))
     pieces = [_piece(scope, term, *token) for token in _TOKEN.findall(pattern)]
     if all(piece.is_constant for piece in pieces):

@@ -45,6 +45,15 @@ def matches(scope: Scope, node: Any, negated: bool) -> Term:
     return predicate(Q(*tests, _connector=Q.OR), negated, said, text)
 
 
+@compiles(exp.SimilarTo, table=CONDITIONS)
+def similar(scope: Scope, node: Any, negated: bool) -> Term:
+    """SIMILAR TO, which is LIKE with the groups and repeats of a regular expression."""
+    spellings = {"%": ".*", "_": ".", ".": r"\.", "^": r"\^", "$": r"\$"}
+    pieces = _PIECE.findall(scope.fixed(node.expression, "(a|b)%"))
+    regex = exp.Literal.string(f"^({''.join(spellings.get(piece, piece) for piece in pieces)})$")
+    return matches(scope, exp.RegexpLike(this=node.this.copy(), expression=regex), negated)
+
+
 @sql_function("regexp_like")
 def regexp_like(scope: Scope, name: str, text: Any, pattern: Any, flags: Any = None) -> Term:
     """The same as `~`."""

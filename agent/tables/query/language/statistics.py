@@ -120,7 +120,7 @@ def joined_texts(call: Call, term: Term, separator: Term | None = None) -> Term:
     return Term(value, "text", _("list of %(value)s") % {"value": term.bracketed}, [text])
 
 
-@aggregates("array_agg")
+@aggregates("array_agg", "json_agg", "jsonb_agg")
 def listed_values(call: Call, term: Term) -> Term:
     """The values of a group, as a list."""
     call.scope.need_engine()

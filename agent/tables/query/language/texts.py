@@ -234,6 +234,17 @@ def concat(scope: Scope, name: str, text: Any, *more: Any) -> Term:
     return replace(_joined(filled), parts=terms)
 
 
+@sql_function("format")
+def format_(scope: Scope, name: str, pattern: Any, *values: Any) -> Term:
+    """A text with a value in place of each %s."""
+    pieces = re.split("(%.)", scope.fixed(pattern, "%s"))
+    if set(pieces[1::2]) - {"%s", "%%"} or pieces.count("%s") != len(values):
+        raise ToolFailed("Write format('%s of %s', a, b), with one value for each %s.")
+    given = iter(values)
+    nodes = [next(given) if p == "%s" else exp.Literal.string(p.replace("%%", "%")) for p in pieces]
+    return concat(scope, name, *nodes)
+
+
 @sql_function("concat_ws")
 def concat_with(scope: Scope, name: str, separator: Any, text: Any, *more: Any) -> Term:
     """Texts with a separator between those that are not NULL."""

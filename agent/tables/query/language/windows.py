@@ -113,7 +113,8 @@ def _frame(scope: Scope, spec: Any, order: list[Sorting]) -> tuple[Clause, str]:
         return listing("", []), ""
     check_parts(spec, "kind", "start", "start_side", "end", "end_side", "exclude")
     kind, exclude = spec.text("kind").upper(), spec.text("exclude").upper()
-    bounds, words, values = [], [], []
+    bounds, words = [], []
+    values: list[Any] = []
     for end in ("start", "end"):
         size, side = spec.args.get(end) or "CURRENT ROW", spec.text(f"{end}_side").upper()
         if isinstance(size, str):

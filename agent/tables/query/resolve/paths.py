@@ -203,19 +203,19 @@ def _no_such_column(scope: Scope, path: list[str]) -> ToolFailed:
     if path[1:] and any(first in columns for columns in listings):
         return ToolFailed(f"Select {'.'.join(path)} inside the subquery.")
     if not scope.aliases:
-        names = ", ".join(Tables.of(scope.statement.tables).names[:20])
-        return UnknownName(f"Add FROM and one of these tables: {names}.")
+        tables = ", ".join(Tables.of(scope.statement.tables).names[:20])
+        return UnknownName(f"Add FROM and one of these tables: {tables}.")
     if scope.derived is not None:
         return _unknown(path[0], "the subquery", scope.derived)
     scopes = [source.scope for source in scope.sources if source.scope] or [scope]
     nodes = {alias: node for s in scopes for alias, node in s.aliases.items() if node.view}
     if path[1:] and not any(_way_to(node, first) for node in nodes.values()):
-        names = ", ".join(scope.aliases)
+        tables = ", ".join(scope.aliases)
         relations = (
             m.name for n in nodes.values() for m in view_of(n).members.values() if m.is_relation
         )
         return UnknownName(
-            f"{path[0][:80]} is no table or relation here. The tables are: {names}. "
+            f"{path[0][:80]} is no table or relation here. The tables are: {tables}. "
             f"Their relations are: {', '.join(relations) or 'none'}."
         )
     names = [name for source in scope.sources for name in _names_in(source)]
@@ -274,7 +274,7 @@ def _in_source(source: Any, path: list[str], strict: bool) -> Term | None:
         return _unqualified(source.scope, path, strict)
     return (
         source.columns.get(".".join(path).lower()) if strict else _listed_as(source.columns, path)
-    )  # type: ignore[no-any-return]
+    )
 
 
 def _locate(scope: Scope, path: list[str], strict: bool) -> dict[Any, Term]:
@@ -287,10 +287,10 @@ def _unqualified(scope: Scope, path: list[str], strict: bool) -> Term | None:
     if first in scope.shared and not path[1:]:
         return scope.shared[first]
     if scope.in_engine:
-        for source, term in (found := _locate(scope, path, strict)).items():
+        for source, own in (found := _locate(scope, path, strict)).items():
             if len(found) > 1:
                 raise _ambiguous(path[0], source.aliases[0])
-            return source.lift(term)  # type: ignore[no-any-return]
+            return source.lift(own)  # type: ignore[no-any-return]
     elif scope.derived is not None:
         if (
             term := scope.derived.get(".".join(path).lower())

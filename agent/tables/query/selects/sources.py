@@ -159,7 +159,7 @@ class TableSource(SelectSource):
     select: DatabaseSelect
 
     def __init__(self, root: Node, scope: Scope, **options: bool) -> None:
-        super().__init__(root, DatabaseSelect(scope, [], is_part=True), **options)
+        super().__init__(root, DatabaseSelect(scope, [], is_part=True), "", **options)
         self.scope, self.aliases = scope, list(scope.aliases)
 
     def lift(self, term: Term) -> Term:
@@ -182,7 +182,9 @@ class GroupsSource(TableSource):
             spread = select.spread_for([term]) if term.aggregated or not spreads else spreads[0]
             pieces.setdefault(spread, {})[name] = term
         keys = [*select.keys, *hiding_flags(select.keys)] if len(pieces) > 1 else []
-        tables, first_names, order = [], [], new_name()
+        tables: list[str] = []
+        first_names: list[str] = []
+        order = new_name()
         for spread, own in pieces.items() or [(select.spread_for([]), {})]:
             frame.spread, names = set(spread), [new_name() for _key in keys]
             rows = select.as_table(own | dict(zip(names, keys, strict=True)))
