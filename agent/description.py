@@ -11,6 +11,7 @@ from agent.assistant import Assistant, table_sources
 from agent.calls.access import Access
 from agent.model_tools.tool import ModelTool
 from agent.tables.editor import describe_actions, describe_writes
+from agent.tables.indexes.advice import advice_for, lacks_index
 from agent.tables.schema import describe_members, with_title
 from agent.tables.table_view import TableView
 from agent.tools.function import Tool
@@ -23,6 +24,7 @@ def describe_access(assistant: Assistant, request: HttpRequest) -> Iterator[str]
     yield from _tables(access)
     if functions := [tool.name for tool in access.toolkit.tools if tool.project_code]:
         yield from (f"Functions: {', '.join(functions)}", "")
+    yield from _indexes(access)
     first: dict[tuple[str, str], Withheld] = {}  # several admin sites may refuse one model
     for item in _withheld(assistant, access):
         first.setdefault((item.name, item.part), item)
@@ -43,7 +45,9 @@ def _tables(access: Access) -> Iterator[str]:
         parts = {
             "rows": table.title_plural if any(own.is_on for own in table.filters) else "",
             "columns": describe_members(TableView.of(catalog, catalog.all, table)),
-            "found by": ", ".join(table.search),
+            "found by": ", ".join(
+                f"{path} (no index)" if lacks_index(table, path) else path for path in table.search
+            ),
             "filters": ", ".join(own.describe() for own in table.filters),
             "changes": describe_writes(editor) if editor else "",
             "actions": describe_actions(editor) if editor else "",
@@ -51,6 +55,14 @@ def _tables(access: Access) -> Iterator[str]:
         yield f"  {with_title(table.name, table.title)} ({table.model._meta.label})"
         yield from (f"    {name}: {text}" for name, text in parts.items() if text)
     yield ""
+
+
+def _indexes(access: Access) -> Iterator[str]:
+    advice = [item for table in access.catalog.all for item in advice_for(table)]
+    yield from ["Large tables that are read whole:"] if advice else []
+    for item in advice:
+        yield from (f"  {item.field}: in {item.slow}", f"    to speed up: {item.remedy}")
+    yield from [""] if advice else []
 
 
 def _withheld(assistant: Assistant, access: Access) -> Iterator[Withheld]:

@@ -23,6 +23,8 @@ MAX_LENGTH = 120
 # Stands for a database's alias where the query engine does the work.
 ENGINE = "duckdb"
 MAX_QUICK_LENGTH = 10
+# The most characters that one stands for, as Ⅷ does.
+LONGEST_FOLDING = 4
 MAX_NEAREST = 3
 MIN_LIKENESS = 70
 
@@ -110,11 +112,19 @@ def stored_as(character: str) -> frozenset[str]:
     """The stored characters in which a folded character can hide, or with which it can begin."""
     runs = (run for run in _runs() if character in run)
     base = unicodedata.normalize("NFD", character)[0]
-    return _forms_of(base).union(*map(_forms_of, (character, *runs)))
+    return forms_of(base).union(*map(forms_of, (character, *runs)))
 
 
-def _forms_of(folded: str) -> frozenset[str]:
+def forms_of(folded: str) -> frozenset[str]:
+    """The characters that fold to this one, or to this run of them."""
     return frozenset(_forms().get(folded, "") + (folded if len(folded) == 1 else ""))
+
+
+@cache
+def blanks(signs: str = "") -> frozenset[str]:
+    """The characters that fold to nothing, to a space, or to one of `signs`."""
+    spaces = filter(str.isspace, map(chr, range(_BASIC_PLANE)))
+    return forms_of("").union(*map(forms_of, (*spaces, *signs)))
 
 
 def _behind_quick_test(expression: Any, literal: str, pattern: str, database: str) -> Q:
@@ -151,10 +161,10 @@ def _ways(unit: str) -> Iterator[str]:
         yield f"[{SPACES}]{_MARKS}"
         return
     if len(unit) == 1 and (parts := unicodedata.normalize("NFD", unit)) != unit:
-        yield "".join(one_of(_forms_of(part)) for part in parts) + _MARKS
+        yield "".join(one_of(forms_of(part)) for part in parts) + _MARKS
     if len(unit) > 1:
         yield _pattern(unit[0]) + _pattern(unit[1:])
-    yield one_of(_forms_of(unit)) + _MARKS
+    yield one_of(forms_of(unit)) + _MARKS
 
 
 @cache

@@ -4,7 +4,7 @@ import uuid
 
 from django.db import models
 
-from tests.testapp import shop_models  # noqa: F401
+from tests.testapp import indexed_models, shop_models  # noqa: F401
 from tests.testapp.tenants import TenantManager
 
 

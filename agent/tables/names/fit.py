@@ -54,13 +54,7 @@ class Judge:
         self._backwards, self._sorted = "".join(self._words[::-1]), sorted(self._words)
         alone = not any(map(typos_allowed, self._words))
         self._typos_allowed = [(word, typos_allowed(word, alone=alone)) for word in self._words]
-        # Where one field may end and the next begin. Chinese needs no space there.
-        units = [unit for word in spelling.words for unit in word]
-        ends = zip(units, accumulate(map(len, units)), strict=True)
-        self._cuts = {
-            end for unit, end in ends if unit in spelling.variants or UNSPACED.match(unit)
-        }
-        self._cuts.update(accumulate(map(len, self._words)))
+        self._cuts = spelling.cuts
         self._read = cache(lambda value: spelling.read(words_of(value)))
 
     def whole(self, values: Sequence[str]) -> str | None:

@@ -1,7 +1,8 @@
 """A table's field, perhaps across relations, as far as the user may see."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from django.db.models import F, Model, Q, QuerySet
@@ -9,8 +10,11 @@ from django.db.models import F, Model, Q, QuerySet
 from agent.orm_internals import annotations_of
 from agent.tables.catalog import Catalog
 from agent.tables.field_kinds import field_expression
+from agent.tables.indexes import held_exactly, is_one_of
 from agent.tables.secrets import masked, masked_column
 from agent.tables.table import Table
+
+MAX_KEYS = 900
 
 
 class Path:
@@ -20,6 +24,7 @@ class Path:
         self.path = path
         self.relations: dict[str, type[Model]] = {}
         self._catalog, self._rows = catalog, table.rows
+        self.is_annotation = path in annotations_of(table.rows)
         if annotation := annotations_of(table.rows).get(path):
             self.steps: list[Any] = [annotation.output_field]
             return
@@ -44,15 +49,36 @@ class Path:
         """What to select for its values."""
         if self.field.is_relation:
             return f"{self.path}__pk"
-        if self.path in annotations_of(self._rows):
+        if self.is_annotation:
             return self.path
         return masked_column(self.field, self._value)
 
     def where(self, test: Callable[[F], Q]) -> Q:
         """The rows with a value that passes `test`."""
-        is_annotation = self.path in annotations_of(self._rows)
-        passes = test(F(self.path) if is_annotation else self._value(self.field))
+        passes = test(F(self.path) if self.is_annotation else self._value(self.field))
         return Q(pk__in=self._visible(passes).values("pk")) if self.relations else passes
+
+    def having(self, values: Collection[str], database: str) -> Q:
+        """The rows with one of these stored values, in a form that indexes answer beside an OR."""
+        if not values:
+            return Q(pk__in=[])
+        test = partial(is_one_of, values=values)
+        if self.relations:
+            rows = self._visible(test(F(self.path))).using(database)
+            if len(keys := list(rows.values_list("pk", flat=True)[:MAX_KEYS])) < MAX_KEYS:
+                return Q(pk__in=keys)
+        return self.where(test)
+
+    def holding_exactly(self, rows: "QuerySet[Any]", text: str) -> list[Any]:
+        """If its field is unique, the keys of those `rows` that have `text` to the letter."""
+        if self.is_annotation:
+            return []
+        if not self.relations:
+            return list(held_exactly(rows, self.field, F(self.path), [text]))
+        ends: QuerySet[Any] = QuerySet(self.field.model, using=rows.db)
+        if not held_exactly(ends, self.field, F(self.field.name), [text]):
+            return []
+        return list(rows.filter(self.having([text], rows.db)).values_list("pk", flat=True))
 
     def read(self, keys: Sequence[Any]) -> dict[Any, list[Any]]:
         """The values of the rows with these keys. That of a relation is its key."""

@@ -16,7 +16,7 @@ from agent.tables.names import ids, sieve, spellings
 from agent.tables.names.fit import Fit, Grade, Judge
 from agent.tables.names.paths import Path, load_rows
 from agent.tables.names.spellings import Spelling, words_of
-from agent.tables.secrets import masked
+from agent.tables.secrets import masked, naming_fields
 from agent.tables.table import Table
 from agent.tables.text import fold
 
@@ -25,6 +25,7 @@ BATCH = 500
 # A label may begin with its row's name, as "Ann (Sales)" does, or end with it: "Books > Fiction".
 LABEL_PARTS = re.compile(r"[(\[<|,]| [-–—·] ")
 PATH_PARTS = re.compile(r"[>›»→]| / ")
+CODE = re.compile(r"[\d@]")
 Fits = dict[Any, Fit]
 
 
@@ -71,7 +72,9 @@ class Search:
         keys = ids.by_key(self._rows, self._text)
         if len(keys) == 1 and str(keys[0]) in known:
             return Matches(keys, exact=True)
-        named = self._whole(self._text)
+        if (coded := self._by_code(self._text)) and coded.keys() >= set(keys):
+            return _ranked(coded)
+        named = coded or self._by_spelling(self._text, self._paths)
         labelled = self._by_label() if not named or re.search(r"\d", self._text) else {}
         shown = {key: fit for key, fit in labelled.items() if fit.grade == Grade.WHOLE}
         if not (by_id := dict.fromkeys(keys, Fit(Grade.WHOLE)) | shown):
@@ -87,6 +90,22 @@ class Search:
         return Matches(found, exact=len(found) == 1)
 
     def _whole(self, text: str) -> Fits:
+        return self._by_code(text) or self._by_spelling(text, self._paths)
+
+    def _by_code(self, text: str) -> Fits:
+        """A code or an address that a unique field has to the letter. No other field is read.
+
+        A plain word is none: the slug "tea" must not settle which of two Teas is meant.
+        """
+        fits: Fits = {}
+        for path in self._paths if CODE.search(text) and masked(text) == text else ():
+            keys = [] if naming_fields(path.field) else path.holding_exactly(self._rows, text)
+            if keys and "name" in path.path:  # a name may have near twins
+                fits |= self._by_spelling(text, [path])
+            fits |= dict.fromkeys(keys, Fit(Grade.AS_TYPED, name=text))
+        return fits
+
+    def _by_spelling(self, text: str, paths: Sequence[Path]) -> Fits:
         typed = spellings.as_typed(text)
         if not typed.words:
             return {}
@@ -97,7 +116,8 @@ class Search:
                 return None
             return Fit(Grade.AS_TYPED if _plain(name) == as_typed else Grade.WHOLE, name=name)
 
-        return dict(self._judged(sieve.whole(self._paths, [typed]), fit))
+        kept = sieve.through_indexes(paths, typed, self._rows.db) or sieve.whole(paths, [typed])
+        return dict(self._judged(kept, fit))
 
     def _by_label(self) -> Fits:
         """Labels are not in the database, so rows are sought by a label's number or its ends."""

@@ -6,19 +6,48 @@ the same on every database.
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import permutations
 
 from django.db.models import F, Q
 from django.db.models.functions import Left
 from django.db.models.lookups import In
 
+from agent.tables.indexes import index_of, stored_spellings
 from agent.tables.names.fit import PHONE_DIGITS, typos_allowed
 from agent.tables.names.paths import Path
-from agent.tables.names.spellings import UNSPACED, Spelling
+from agent.tables.names.spellings import PUNCTUATION, UNSPACED, Spelling
 from agent.tables.text import may_contain
 from agent.tables.text_lookups import Holds, MayBegin, Uncollated
 
 MAX_PIECES = 3
+# Each order of a name's words is sought in an index.
+MAX_WORDS = 5
 Test = Callable[[F], Q]
+
+
+def through_indexes(paths: Sequence[Path], typed: Spelling, database: str) -> Q | None:
+    """As `whole`, without reading the table. None unless each of the fields has an index."""
+    words = typed.text
+    if not paths or len(words) > MAX_WORDS:
+        return None
+    indexes = []
+    for path in paths:
+        if path.is_annotation or not (index := index_of(path.field, database)):
+            return None
+        indexes.append(index)
+    names, letters = set(map("".join, permutations(words))), "".join(words)
+    # Where several values make up the name, one is its beginning and another its end.
+    cuts = typed.cuts - {len(letters)} if paths[1:] or paths[0].many else set()
+    heads, tails = {letters[:cut] for cut in cuts}, {letters[cut:] for cut in cuts}
+    stored = [stored_spellings(index, names | heads | tails, PUNCTUATION) for index in indexes]
+    if None in stored:
+        return None
+
+    def any_is(texts: set[str]) -> Q:
+        values = ({value for text in texts for value in own[text]} for own in stored if own)
+        return _any(path.having(own, database) for path, own in zip(paths, values, strict=True))
+
+    return any_is(names) | (any_is(heads) & any_is(tails))
 
 
 def whole(paths: Sequence[Path], spellings: Sequence[Spelling]) -> Q:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import islice, product
+from itertools import accumulate, islice, product
 
 from opencc import OpenCC
 
@@ -19,6 +19,7 @@ SEPARATORS = ' -‐‑‒–—−_.,;:!?/\\|"()[]<>·•‧・。、《》「�
 APOSTROPHES = "'`´"
 # These count as separators in front of a number, as in #100123 or +86.
 NUMBER_SIGNS = "#+№"
+PUNCTUATION = SEPARATORS + APOSTROPHES + NUMBER_SIGNS
 UNSPACED = re.compile("[\u2e80-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff]")
 
 _BREAK = re.compile(f"[{re.escape(SEPARATORS)}]+|[{NUMBER_SIGNS}](?=[ (]?\\d)")
@@ -47,6 +48,14 @@ class Spelling:
         """Its words, as `read` gives those of a stored name that it spells."""
         joined = ["".join(word) for word in self.words]
         return self.read(joined)
+
+    @cached_property
+    def cuts(self) -> set[int]:
+        """After how many letters one field may end and the next begin. Chinese needs no space."""
+        units = [unit for word in self.words for unit in word]
+        ends = zip(units, accumulate(map(len, units)), strict=True)
+        unspaced = {end for unit, end in ends if unit in self.variants or UNSPACED.match(unit)}
+        return unspaced.union(accumulate(map(len, self.text)))
 
     def read(self, stored: list[str]) -> list[str]:
         """The words of a stored name, with each variant replaced by what it stands for."""

@@ -10,9 +10,9 @@ from agent.tables.secrets.declared import (
     is_secret_field,
     is_secret_name,
 )
-from agent.tables.secrets.in_sql import MaskedText, masked_column
+from agent.tables.secrets.in_sql import MaskedText, masked_column, without_mask
 from agent.tables.secrets.rows import Secrets
-from agent.tables.secrets.values import MASK, masked, masked_value
+from agent.tables.secrets.values import MASK, masked, masked_value, naming_fields
 
 __all__ = [
     "MASK",
@@ -25,4 +25,6 @@ __all__ = [
     "masked",
     "masked_column",
     "masked_value",
+    "naming_fields",
+    "without_mask",
 ]

@@ -39,6 +39,11 @@ def masked_column(field: Any, cell: Callable[[Any], Any] = lambda field: F(field
     )
 
 
+def without_mask(expression: Any) -> Any:
+    """The column inside a MaskedText, for a use in which the mask can change nothing."""
+    return expression.source_expressions[0] if type(expression) is MaskedText else expression
+
+
 class MaskedText(Func):
     """A text with a stand-in for whatever `masked` would mask. Most texts stay as they are."""
 

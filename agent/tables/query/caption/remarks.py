@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from django.db.models import Count, Q
 from django.utils.translation import gettext as _
 
+from agent.tables.query.language.text_equality import equals_text, exact_matches
 from agent.tables.query.plan.nodes import Node, in_order
 from agent.tables.query.plan.terms import Term, condition
 from agent.tables.query.resolve.columns import concealing, is_concealed, view_of
 from agent.tables.query.scope import Scope, Statement
 from agent.tables.query.selects.base import Select
 from agent.tables.query.selects.database import can_be_null
-from agent.tables.text import equals, nearest
+from agent.tables.text import nearest
 
 MAX_VALUES_COMPARED = 5000
 MAX_VALUES_CHECKED = 10
@@ -138,8 +139,9 @@ def idle_values(scope: Scope) -> Iterator[str]:
         is_plain = column.node and column.kind == "text" and not column.choices
         if not (is_plain and 1 < len(texts) <= MAX_VALUES_CHECKED):
             continue
-        for value in texts:
-            holds = equals(column.expression, value.value, scope.database)
+        held = exact_matches(scope, column, texts)
+        for value in (value for value in texts if value.value not in held):
+            holds = equals_text(scope, column, value.value)
             alone = condition(
                 holds,
                 _("%(value)s is %(other)s") % {"value": column.text, "other": value.text},

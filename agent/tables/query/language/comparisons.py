@@ -10,7 +10,6 @@ from django.db.models import Q, TextField, Value, lookups
 from django.utils import formats
 from pydantic_ai import ToolFailed
 
-from agent.tables.field_kinds import stored_text
 from agent.tables.query.language.dates import (
     as_day,
     as_interval,
@@ -20,14 +19,14 @@ from agent.tables.query.language.dates import (
     shift_or_subtract,
 )
 from agent.tables.query.language.engine_calls import aligned
+from agent.tables.query.language.text_equality import equals_text
 from agent.tables.query.language.texts import as_plain_text
 from agent.tables.query.parse.literals import midnight, read_period
 from agent.tables.query.plan.portable import Template, caseless_text, exact_text
 from agent.tables.query.plan.terms import Term, constant, converted, one_of, spoken
 from agent.tables.query.resolve.columns import as_text
 from agent.tables.query.scope import Scope
-from agent.tables.secrets import MaskedText
-from agent.tables.text import IGNORED, SPACES, equals, fold, nearest, simple_foldings
+from agent.tables.text import IGNORED, SPACES, fold, nearest, simple_foldings
 
 LOOKUPS: dict[str, Any] = {
     "=": lookups.Exact,
@@ -55,10 +54,7 @@ def compare(scope: Scope, left: Term, sign: str, right: Term) -> tuple[Q, str]:
             return found
         if left.kind == "text" and sign == "=":
             text = converted(right, left).value
-            stored = stored_text(left.real.expression.output_field, text)
-            spellings = map(MaskedText.of, dict.fromkeys([text, stored]))
-            tests = (equals(left.expression, spelling, scope.runs_in) for spelling in spellings)
-            return Q(*tests, _connector=Q.OR), text
+            return equals_text(scope, left, text), text
     said = left.choices.get(right.value, right.bracketed) if right.is_constant else right.bracketed
     if {left.kind, right.kind} == {"date", "datetime"} and not right.is_constant:
         return _time_with_day(scope, left, sign, right), said

@@ -5,7 +5,7 @@ A NOT is passed down to the single tests. There it keeps empty values, and drops
 
 import re
 from dataclasses import replace
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
 from typing import Any
 
@@ -17,6 +17,7 @@ from sqlglot import exp
 
 from agent.tables.query.language.comparisons import MIRRORED, compare, folded
 from agent.tables.query.language.rewrites import InSubquery, expanded, overlap
+from agent.tables.query.language.text_equality import exact_matches
 from agent.tables.query.language.texts import as_plain_text
 from agent.tables.query.parse.literals import read_period
 from agent.tables.query.parse.parser import refuse, unwrap
@@ -236,11 +237,17 @@ def _equals_any(scope: Scope, left: Term, values: list[Term], negated: bool, syn
     if _are_plain(left, values):
         values = [converted(value, left) for value in values]
         tests, words = [one_of(left, [v.value for v in values])], [v.text for v in values]
+    # `lower(code) = …` and LIKE ask for every spelling.
+    is_literal = isinstance(syntax, exp.In | exp.EQ | exp.NEQ) and not syntax.find(exp.Func)
+    exact = cache(lambda: exact_matches(scope, left, values) if is_literal else {})
     for value in [] if tests else values:
         if value.is_constant and _names_a_row(scope, left, value):
             target = replace(left, kind="row") if left.identifies else left
             holds, said, subject = named_rows(scope, target, value, syntax)
             subjects.append(subject)
+        elif value.kind == "text" and value.value in exact():
+            holds, said = exact()[value.value], value.value
+            subjects.append(left)
         else:
             holds, said = compare(scope, left, "=", value)
             if not value.is_constant and (negated or isinstance(syntax, NULL_SAFE)):

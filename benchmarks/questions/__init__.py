@@ -1,0 +1,1 @@
+"""Twenty ordinary questions to a large shop, beside hand-written SQL."""
