@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from django.core.exceptions import EmptyResultSet
+from django.core.exceptions import EmptyResultSet, FullResultSet
 from django.db.models import Model, QuerySet
 from django.db.models.expressions import Col
-from django.db.models.lookups import Exact
+from django.db.models.lookups import Exact, Lookup
 from django.db.models.sql import Query
 from django.db.models.sql.compiler import SQLCompiler
 from django.db.models.sql.constants import LOUTER
@@ -198,9 +198,16 @@ class _LimitedJoin(Join):
             return sql, params
         column, allowed = self.node.limit
         try:
+            if column is self.node.model._meta.pk and _tests_only_own_values(allowed.query, column):
+                # SQLite and MySQL would first list all the keys that are allowed.
+                renamed = {allowed.query.base_table: self.table_alias}
+                inner, own = compiler.compile(allowed.query.where.relabeled_clone(renamed))
+                return f"{sql} AND ({inner})", [*params, *own]
             inner, own = allowed.query.clone().get_compiler(connection=connection).as_sql()
         except EmptyResultSet:
             return f"{sql} AND 1 = 0", params
+        except FullResultSet:
+            return sql, params
         parts = (Col(str(self.table_alias), part) for part in getattr(column, "fields", [column]))
         names = ", ".join(compiler.compile(part)[0] for part in parts)
         return f"{sql} AND ({names}) IN ({inner})", [*params, *own]
@@ -209,6 +216,25 @@ class _LimitedJoin(Join):
         clone: Any = super().relabeled_clone(change_map)
         clone.node = self.node
         return clone
+
+
+def _tests_only_own_values(query: Any, key: Any) -> bool:
+    """Whether a query does no more than compare the columns of the key's table with values."""
+    if type(query) is not Query or query.count_active_tables() != 1 or query.is_sliced:
+        return False
+    if query.distinct_fields or query.extra_tables or query.combinator:
+        return False
+    return query.base_table == key.model._meta.db_table and all(
+        isinstance(test, Lookup)
+        and isinstance(test.lhs, Col)
+        and test.rhs_is_direct_value()
+        and not any(hasattr(value, "as_sql") for value in _listed(test.rhs))
+        for test in query.where.leaves()
+    )
+
+
+def _listed(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else ()
 
 
 class _ResultTable(BaseTable):

@@ -118,15 +118,17 @@ def measure(rows: int, only: str) -> None:
     """Print a table of times. One in bold is over twice the SQL's plus a trivial call's."""
     from benchmarks.questions.cases import TRIVIAL, cases
 
-    ways, lines, trivial = callers(), [], []
+    ways, lines = callers(), []
+    trivial = [partial(call, TRIVIAL) for call in ways.values()]
     for case in [TRIVIAL, *(case for case in cases() if only in case.title)]:
         for call in ways.values():
             check(case, call(case))
-        hand, *ours = best_times([partial(work, case) for work in (by_hand, *ways.values())])
-        trivial = trivial or ours
+        works = [partial(work, case) for work in (by_hand, *ways.values())]
+        hand, *times = best_times(works + trivial)
+        ours, bases = times[: len(ways)], times[len(ways) :]
         shown = [
             f"{own:.1f}" if own <= 2 * hand + base else f"**{own:.1f}**"
-            for own, base in zip(ours, trivial, strict=True)
+            for own, base in zip(ours, bases, strict=True)
         ]
         memory = peak_kilobytes(partial(ways["AdminTools"], case))
         lines.append([case.title, f"{hand:.1f}", *shown, f"{memory:.0f}"])

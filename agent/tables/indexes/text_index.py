@@ -12,6 +12,7 @@ from django.db.models import CharField, TextField
 from agent.tables.field_kinds import kind_of, source_fields, stored_field
 
 WEIGHTS_AT_ONCE = 500
+MAX_TABS = 20
 
 
 class TextIndex:
@@ -70,7 +71,7 @@ class MySQLIndex(TextIndex):
         AND seq_in_index = 1 AND sub_part IS NULL AND index_type = 'BTREE'"""
     SEEK = (
         "SELECT {0}, WEIGHT_STRING({0}) FROM {1} "
-        "WHERE ({0} >= %s OR {0} LIKE %s) AND (%s IS NULL OR {0} > %s) ORDER BY {0} LIMIT 1"
+        "WHERE ({0} >= %s OR {0} >= %s) AND (%s IS NULL OR {0} > %s) ORDER BY {0} LIMIT 1"
     )
     # The weights that have been asked for, by collation.
     _known: ClassVar[dict[str, dict[str, bytes]]] = {}
@@ -91,8 +92,8 @@ class MySQLIndex(TextIndex):
 
     def first_from(self, start: str, after: str | None) -> tuple[str, bytes] | None:
         """Texts are compared as if spaces followed them, so "a<tab>" sorts before "a"."""
-        prefix = f"{self.connection.ops.prep_for_like_query(start)}%"
-        return _first_row(self.connection, self._seek, [start, prefix, after, after])  # type: ignore[no-any-return]
+        lowest = start + "\t" * MAX_TABS
+        return _first_row(self.connection, self._seek, [start, lowest, after, after])  # type: ignore[no-any-return]
 
     def _weigh(self, texts: list[str]) -> list[bytes]:
         weight = f"WEIGHT_STRING(CONVERT(%s USING utf8mb4) COLLATE {self.collation})"

@@ -48,7 +48,8 @@ def with_code(table: Table, rows: "QuerySet[Any]", text: str) -> dict[Any, list[
     if not wanted:
         return {}
     same = Q(*((f"{name}__in", values) for name, values in wanted.items()), _connector=Q.OR)
-    found = rows.filter(same).order_by("pk").values_list("pk", *wanted)[:MAX_LABELLED]
+    # With ORDER BY, a database may walk the key's index instead of these fields'.
+    found = rows.filter(same).order_by().values_list("pk", *wanted)[:MAX_LABELLED]
     return {
         key: [fold(str(v)) for v, values in zip(own, wanted.values(), strict=True) if v in values]
         for key, *own in found

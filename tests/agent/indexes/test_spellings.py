@@ -118,7 +118,7 @@ def test_a_code_that_is_another_rows_id_gives_cards():
 
 
 def test_an_index_tells_nothing_of_a_masked_secret():
-    parcel("https://ann:sesame@example.com/1")
-    assert codes("code = 'https：//ann:SESAME@example.com/1'") == []
+    parcel("https://ann:sesame@example.com/x")
+    assert codes("code = 'https：//ann:SESAME@example.com/x'") == []
     with pytest.raises(ToolFailed):
-        depot().call("find_parcel", query="https://ann:sesame@example.com/1")
+        depot().call("find_parcel", query="https://ann:sesame@example.com/x")

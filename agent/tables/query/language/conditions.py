@@ -17,7 +17,7 @@ from sqlglot import exp
 
 from agent.tables.query.language.comparisons import MIRRORED, compare, folded
 from agent.tables.query.language.rewrites import InSubquery, expanded, overlap
-from agent.tables.query.language.text_equality import exact_matches
+from agent.tables.query.language.text_equality import exact_matches, held_by_visible_row
 from agent.tables.query.language.texts import as_plain_text
 from agent.tables.query.parse.literals import read_period
 from agent.tables.query.parse.parser import refuse, unwrap
@@ -247,7 +247,7 @@ def _equals_any(scope: Scope, left: Term, values: list[Term], negated: bool, syn
             subjects.append(subject)
         elif value.kind == "text" and value.value in exact():
             holds, said = exact()[value.value], value.value
-            subjects.append(left)
+            subjects.append(left if negated else held_by_visible_row(left))
         else:
             holds, said = compare(scope, left, "=", value)
             if not value.is_constant and (negated or isinstance(syntax, NULL_SAFE)):

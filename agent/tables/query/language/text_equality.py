@@ -1,6 +1,7 @@
 """A column compared with fixed text, through the column's index where it has one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from django.db import connections
@@ -11,6 +12,7 @@ from agent.tables.indexes import held_exactly, index_of, is_one_of, stored_spell
 from agent.tables.query.plan.nodes import Cell
 from agent.tables.query.plan.portable import NEVER
 from agent.tables.query.plan.terms import Term
+from agent.tables.query.resolve.columns import concealing
 from agent.tables.query.scope import Scope
 from agent.tables.secrets import MaskedText, without_mask
 from agent.tables.text import equals, fold
@@ -24,6 +26,12 @@ def exact_matches(scope: Scope, term: Term, values: Sequence[Term]) -> dict[str,
     texts = {value.value for value in values if value.is_constant and value.kind == "text"}
     held = held_exactly(view.rows.using(scope.database), cell.column, F(cell.column.name), texts)
     return {text: is_one_of(cell, [text]) for text in held.values()}
+
+
+def held_by_visible_row(term: Term) -> Term:
+    """A unique column, for a value that a visible row has. No hidden row can then matter."""
+    may_be_hidden = term.node and term.node in concealing(term.node)
+    return replace(term, hidden_if=term.hiding_flags[:-1]) if may_be_hidden else term
 
 
 def equals_text(scope: Scope, term: Term, text: str) -> Q:
