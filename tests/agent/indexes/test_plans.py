@@ -28,7 +28,14 @@ def _rows(django_db_setup, django_db_blocker):
     """Committed, since MySQL's ANALYZE commits."""
     with django_db_blocker.unblock():
         Client.objects.bulk_create(
-            Client(id=n, name=f"Ann{n}", surname=f"欧阳{n}", email=f"a{n}@example.com", town="Oslo")
+            Client(
+                id=n,
+                username=f"u{n}",
+                name=f"Ann{n}",
+                surname=f"欧阳{n}",
+                email=f"a{n}@example.com",
+                town="Oslo",
+            )
             for n in range(1, ROWS)
         )
         Parcel.objects.bulk_create(
