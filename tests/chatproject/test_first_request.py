@@ -31,12 +31,12 @@ def test_it_is_within_6_kb(first_request, username):
     assert len(body.encode()) <= 6000
 
 
-@pytest.mark.parametrize(("username", "expected"), [("U001", False), ("admin", True)])
-def test_only_staff_can_change_tables(first_request, username, expected):
+@pytest.mark.parametrize(("username", "expected"), [("U002", False), ("admin", True)])
+def test_only_those_who_may_change_a_table_are_offered_it(first_request, username, expected):
     tools = [tool["function"]["name"] for tool in first_request(username)["tools"]]
     assert ("change" in tools) is expected
 
 
 def test_the_system_prompt_ends_with_examples_in_the_users_language(first_request):
-    *_, examples = first_request("U001")["messages"][0]["content"].split("\n\n")
+    *_, examples = first_request("U002")["messages"][0]["content"].split("\n\n")
     assert "User: 一共有多少修士？\n" in examples
