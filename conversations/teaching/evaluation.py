@@ -93,7 +93,7 @@ class Examiner:
         async def read(access: Access) -> tuple[list[Row], dict[str, str]]:
             result = await (run_from_file if from_file else run_query)(access, sql, answers)
             table, rows = result.table, result.table.rows
-            if table.total > len(rows):
+            if table.total > len(rows) or table.clipped:
                 rest = all_rows(access.catalog, table)
                 try:
                     rows = await run_on(access.threads, partial(list, rest))

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from agent.calls.access import Access
 from agent.tables.names.spellings import UNSPACED, words_of
-from agent.threads import run_on
+from agent.threads import run_until_cancelled
 from conversations.query_dates import fixed_dates
 from conversations.teaching.models import Definition, Edition, Lesson, VerifiedQuestion
 from conversations.teaching.queries import may_read
@@ -88,7 +88,8 @@ class Teacher:
         examples = [e for e in self.lessons.closest_to(message) if e.key not in self.withheld]
         if not (definitions or examples):
             return ""
-        return await run_on(self.access.threads, partial(self._write, definitions, examples))
+        write = partial(self._write, definitions, examples)
+        return await run_until_cancelled(self.access.threads, write)
 
     def is_verified(self, sql: str) -> bool:
         """Whether staff have verified this query."""

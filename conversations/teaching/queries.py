@@ -15,7 +15,12 @@ from agent.calls.checking import can_query
 from agent.calls.runner import Call, Caller, run_call
 from agent.events import DataTable
 from agent.questions import CallState, Pause
-from agent.threads import request_context, run_on, thread_context, thread_in_this_transaction
+from agent.threads import (
+    request_context,
+    run_until_cancelled,
+    thread_context,
+    thread_in_this_transaction,
+)
 from conversations import conf
 from conversations.teaching.models import SavedQuestion, StoredQuery
 
@@ -107,7 +112,9 @@ async def each(
     test: Callable[[Access, StoredQuery], bool], queries: Sequence[StoredQuery], access: Access
 ) -> list[bool]:
     """`can_run` or `may_read` for each query."""
-    return await run_on(access.threads, lambda: [test(access, query) for query in queries])
+    return await run_until_cancelled(
+        access.threads, lambda: [test(access, query) for query in queries]
+    )
 
 
 def with_access(request: HttpRequest, work: Callable[[Access], Awaitable[R]]) -> R:

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from agent import Assistant, ModelTool, SubAgent, XiuxianAgentContext, tool
 from chatproject.sect import assistant as sect
+from tests.testapp.admin_models import Book
 from tests.testapp.models import Person, Ticket
 
 people = ModelTool(Person, search=["name"], fields=["name"], view_permission=False)
@@ -110,7 +111,9 @@ def delete_ticket(ticket: Annotated[Ticket, tickets]) -> None:
 
 class SiteAssistant(Assistant):
     def get_tools(self, request):
-        """One account has the sect's admin, which lets it change rows with SQL."""
+        """One account has the sect's admin, which changes rows with SQL, and one has long texts."""
+        if request.user.username == "librarian":
+            return [ModelTool(Book, search=["title"], fields=["blurb"], view_permission=False)]
         is_steward = request.user.username == "steward"
         return [sect.admin_tools, sect.peaks] if is_steward else self.tools
 
