@@ -58,8 +58,9 @@ def locked_message() -> str:
 
 @contextmanager
 def _sqlite(connection: Any) -> Iterator[None]:
+    """It has one lock, for which a transaction waits once."""
     [before] = _run(connection, "PRAGMA busy_timeout")
-    _run(connection, f"PRAGMA busy_timeout = {min(before, SECONDS * 1000)}")
+    _run(connection, f"PRAGMA busy_timeout = {min(before, 2 * SECONDS * 1000)}")
     with _restoring(connection, f"PRAGMA busy_timeout = {before}"):
         yield
 
