@@ -42,6 +42,14 @@ def test_the_keyboard_sorts_exactly_both_ways_and_back(chat, show):
         expect(chat.answer.locator("td:first-child")).to_have_text(names.split())
 
 
+def test_how_a_result_was_worked_out_opens(chat, show):
+    show(table(ROWS, details=["第 1 步：订单，按月分组"]))
+    step = chat.answer.get_by_text("第 1 步")
+    expect(step).to_be_hidden()
+    chat.answer.get_by_text("计算过程").click()
+    expect(step).to_be_visible()
+
+
 def test_chinese_names_sort_by_their_sound(chat, show):
     show(table(ROWS))
     chat.button("A").click()

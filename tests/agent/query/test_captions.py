@@ -48,6 +48,8 @@ IN_CHINESE = {
 RUNNING = "SELECT status, sum(sum(total)) OVER (ORDER BY status) FROM order GROUP BY 1"
 OWED = "SELECT o.name, o.total - t.paid AS owed FROM order o LEFT JOIN (SELECT order_id, sum(price) AS paid FROM line WHERE quantity > 1 GROUP BY 1) t ON t.order_id = o.id"
 CAPTIONS |= {
+    "SELECT CASE WHEN total > 8 THEN 'big' END AS size, count(*) FROM order GROUP BY 1": "Orders, by size: size = big if total > 8, number of orders",
+    "SELECT n, count(*) FROM (SELECT count(*) AS n FROM order GROUP BY customer) t GROUP BY n": "Orders, by customer, then grouped by number of orders: number of orders, number of rows",
     RUNNING: "Orders, by status: running sum of total",
     OWED: "Orders joined with lines where quantity > 1, by order ID: owed = total − sum of price",
     "SELECT avg(n) FROM (SELECT count(*) AS n FROM order WHERE status = 'p' GROUP BY customer ORDER BY 1) t": "Orders where status is Paid, by customer: average number of orders",

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
 from agent.tables.query.plan.nodes import multiplying
-from agent.tables.query.plan.terms import joined
+from agent.tables.query.plan.terms import Term, joined
 from agent.tables.query.scope import Scope
 from agent.tables.query.selects.base import Output, Select
 from agent.tables.query.selects.sources import SelectSource, Source, WrittenSource
@@ -30,7 +30,7 @@ def caption(select: Select, remarks: Iterable[str]) -> tuple[str, list[str]]:
     rows, shaping = rows_text(select.scope), _shaping(select)
     whole, brief = _figures(select, is_alone=not rows), _brief_figures(select, is_alone=not rows)
     unsorted = _shaping(select, with_order=select.is_sliced)
-    choices = [(rows, shaping, whole), (rows, shaping, brief), (rows, unsorted, brief)]
+    choices = [(rows, shaping, whole), (rows, unsorted, whole), (rows, unsorted, brief)]
     choices += [(_origins(select, len(inner) + 1), unsorted, brief)] if inner else []
     texts = [_sentence(*choice) for choice in choices]
     text = next((text for text in texts if _width(text) <= MAX_WIDTH), min(texts, key=_width))
@@ -212,11 +212,13 @@ def _shaping(select: Select, *, with_order: bool = True) -> list[str]:
     parts = []
     asked = select.asked_sorting if with_order else []
     orders = [
-        (_listed(sorting.term.bracketed for sorting in alike), _direction(*how))
+        (_listed(_called(select, sorting.term) for sorting in alike), _direction(*how))
         for how, alike in groupby(asked, lambda s: (s.descending, s.empty_first and not s.is_plain))
     ]
-    if keys := _keys(select.grouping):
-        if len(orders) == 1 and orders[0][0] == keys:
+    if keys := _keys(select):
+        if _is_over_groups(select.grouping.scope):
+            parts.append(_("then grouped by %(keys)s") % {"keys": keys})
+        elif len(orders) == 1 and orders[0][0] == keys:
             parts.append(_("by %(keys)s in %(order)s") % {"keys": keys, "order": orders.pop()[1]})
         else:
             parts.append(_("by %(keys)s") % {"keys": keys})
@@ -240,15 +242,26 @@ def _shaping(select: Select, *, with_order: bool = True) -> list[str]:
 
 
 def _keys(select: Select) -> str:
-    whole = {key.real.identifies for key in select.keys} - {None}
+    whole = {key.real.identifies for key in select.grouping.keys} - {None}
     texts = []
-    for key in select.keys:
+    for key in select.grouping.keys:
         target = key.real.identifies
         if target and target.view and not target.parent:
             texts.append(target.title or target.view.title)
         elif target or key.real.node not in whole:  # a row's own columns split it no further
-            texts.append(key.bracketed)
+            texts.append(_called(select, key))
     return _listed(texts)
+
+
+def _called(select: Select, term: Term) -> str:
+    """A selected formula goes by its heading, and is spelt out among the figures."""
+    named = (o for o in select.outputs if o.keeps_alias and term in (o.term, o.term.origin))
+    return next((output.title for output in named), term.bracketed)
+
+
+def _is_over_groups(scope: Scope) -> bool:
+    inner = [s.select for s in scope.sources[-1:] if isinstance(s, SelectSource)] or [scope.inner]
+    return bool(inner[0] and inner[0].grouping.keys)
 
 
 def _listed(texts: Iterable[str]) -> str:

@@ -92,6 +92,8 @@ def listed_values(statement: Statement, syntax: Any, outer: Scope | None) -> Sel
         branches[0].terms[at] = replace(term, name=f"column{at + 1}")
     source, models, names = _source(scope, "VALUES", branches)
     source.title = _("a list of values")
+    for column in source.listed:  # so that it goes by the name that the query gives it
+        column.is_compound = True
     source.write = lambda: " UNION ALL ".join(b.sql(models, names, is_set=False) for b in branches)
     return _select_all(scope, source, exp.Select())
 

@@ -9,7 +9,7 @@ from django.utils.translation import pgettext
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
-from agent.tables.query.language.dates import dated
+from agent.tables.query.language.dates import as_day, dated
 from agent.tables.query.language.engine_calls import in_engine, short_enough, unless
 from agent.tables.query.language.json_values import elements
 from agent.tables.query.language.texts import as_plain_text, text_of
@@ -134,7 +134,8 @@ def generate_series(scope: Scope, name: str, start: Any, stop: Any, step: Any = 
     advice = f"A series may have at most {MAX_SERIES} values. Take longer steps."
     end = unless(f"{size} > {MAX_SERIES}", advice, f"CAST({{1}} AS {held})")
     sql = f"generate_series(CAST({{0}} AS {held}), {end}, {stride})"
-    words = {"value": element.text, "low": terms[0].bracketed, "high": terms[1].bracketed}
+    low, high = (as_day(scope, t) if element.kind == "date" else t for t in terms[:2])
+    words = {"value": element.text, "low": low.bracketed, "high": high.bracketed}
     whole = _("each %(value)s from %(low)s to %(high)s") % words
     return replace(
         _rows(scope, in_engine(scope, sql, terms, "other", whole, element=element)),
