@@ -78,7 +78,7 @@ def comparable(scope: Scope, left: Term, right: Term, *, ordered: bool) -> tuple
         raise shown.only_shown()
     if left.identifies and right.identifies:
         models = [term.identifies.model._meta.concrete_model for term in (left, right)]  # type: ignore[union-attr]
-        if issubclass(models[0], models[1]) or issubclass(models[1], models[0]):  # type: ignore[arg-type]
+        if issubclass(models[0], models[1]) or issubclass(models[1], models[0]):
             return left.expression, right.expression
         if "row" in (left.kind, right.kind):
             raise ToolFailed(f"{left.text} and {right.text} are records of different tables.")

@@ -23,7 +23,7 @@ from agent.tables.query.run.cells import column_kind, plain_labels, readable
 from agent.tables.query.run.long_texts import LONGEST, shortened
 from agent.tables.query.scope import Statement
 from agent.tables.query.selects.base import Select
-from agent.tables.query.selects.database import DatabaseSelect
+from agent.tables.query.selects.database import DatabaseSelect, counting
 from agent.tables.secrets import masked
 from agent.tables.table import Table
 from agent.tables.table_view import TableView
@@ -151,8 +151,8 @@ def _read(statement: Statement, select: Select) -> tuple[DataTable, list[str]]:
     extras = {"link": link, "first": remarks.empty_first(select)}
     if isinstance(select, DatabaseSelect):
         if namesake and namesake.root is select.scope.frame.root:
-            extras["namesakes"] = _counting(Count(namesake.pk, distinct=True))
-        extras["matched"] = _counting(Count("*")) if select.is_one_group else None
+            extras["namesakes"] = counting(Count(namesake.pk, distinct=True))
+        extras["matched"] = counting(Count("*")) if select.is_one_group else None
     reader = Reader(select, {name: term for name, term in extras.items() if term}, whole=False)
     most = GROUPS_READ if select.is_grouped or select.scope.in_engine else MAX_STORED_ROWS
     rows = list(reader.rows(most + 1))
@@ -188,7 +188,7 @@ def _read(statement: Statement, select: Select) -> tuple[DataTable, list[str]]:
             notes += remarks.idle_conditions(scope) if is_empty else remarks.idle_values(scope)
 
     rows = rows[:MAX_STORED_ROWS]
-    keys, linked = reader.column(rows, "link"), link and link.identifies
+    keys, linked = reader.column(rows, "link"), link.identifies if link else None
     records = (
         linked.view.load(set(keys) - {None}, reader.database) if linked and linked.view else {}
     )
@@ -208,10 +208,6 @@ def _read(statement: Statement, select: Select) -> tuple[DataTable, list[str]]:
         orders=orders if any(orders) else None,
     )
     return table, notes
-
-
-def _counting(count: Count) -> Term:
-    return Term(count, "number", "", places=0, is_aggregate=True)
 
 
 def _links(node: Node | None, keys: list[Any], rows: dict[Any, Any]) -> list[str | None]:
