@@ -17,7 +17,7 @@ from django.contrib.messages.storage.base import BaseStorage
 from django.core.exceptions import DisallowedHost, PermissionDenied
 from django.core.handlers.base import BaseHandler
 from django.core.signals import setting_changed
-from django.db import DEFAULT_DB_ALIAS, router, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, router, transaction
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.urls import get_script_prefix, resolve, reverse, set_urlconf
 from django.utils import translation
@@ -111,6 +111,7 @@ def visit(
     Raises Refused if a middleware answers instead, and whatever `work` raises.
     """
     request, language = _inner_request(outer, url, data), translation.get_language()
+    tenant, schema = getattr(connection, "tenant", None), _schema()
     results: list[T] = []
     errors: list[Exception] = []
     answer = HttpResponse(content_type="text/plain")
@@ -119,8 +120,8 @@ def visit(
     def arrive(view: Any, arrived: Any, /, *args: Any, **kwargs: Any) -> HttpResponse:
         page = Page(admin, arrived, lambda request: view(request, *args, **kwargs))
         try:
-            if arrived.user.pk != outer.user.pk:
-                raise PermissionDenied(f"A middleware takes {url} for another user's request")
+            if (arrived.user.pk, _schema()) != (outer.user.pk, schema):
+                raise PermissionDenied(f"A middleware gives {url} another user or tenant")
             with translation.override(language):
                 results.append(work(page))
         except Exception as error:
@@ -142,7 +143,11 @@ def visit(
                 stack.callback(transaction.set_rollback, True, database)
             return through_middleware(_handler(), request)
 
-    response = run_apart(send)
+    try:
+        response = run_apart(send)
+    finally:
+        if _schema() != schema:  # the connection is shared, unlike the thread
+            connection.set_tenant(tenant)  # type: ignore[attr-defined]
     if errors:
         raise errors[0]
     is_replaced = response is not answer and response.status_code != answer.status_code
@@ -167,6 +172,11 @@ def plain_text(value: object) -> str:
     """What the admin would show of a text, which may be marked as HTML."""
     text = str(value)
     return " ".join(unescape(strip_tags(text)).split()) if isinstance(text, SafeData) else text
+
+
+def _schema() -> str | None:
+    """Where django-tenants and the like keep the tenant."""
+    return getattr(connection, "schema_name", None)
 
 
 class _Handler(BaseHandler):

@@ -157,6 +157,8 @@ def _explain(error: Exception, turn_id: str, ctx: CallContext) -> str:
     if isinstance(error, PermissionDenied):
         return _("You do not have permission to do that.")
     logger.error("turn=%s tool %s raised", turn_id, ctx.tool, exc_info=error)
+    if ctx.state.approved:
+        ctx.notify(_("The approved change failed with an internal error."))
     return _("The tool failed with an internal error.")
 
 

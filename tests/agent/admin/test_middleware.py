@@ -1,6 +1,6 @@
 """The admin is asked through the project's own middleware and URLs."""
 
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 import pytest
 from django.conf.urls.i18n import i18n_patterns
@@ -9,6 +9,7 @@ from django.contrib.auth import logout
 from django.contrib.auth.decorators import user_passes_test
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
+from django.db import connections
 from django.http import HttpResponseForbidden
 from django.shortcuts import redirect
 from django.test import RequestFactory
@@ -248,6 +249,37 @@ def test_the_outer_request_stays_as_it_was(boss, client, guard):
     assert (outer.session["seen"], outer.user.first_name) == ([], "")
     assert list(messages.get_messages(outer)) == []
     assert Session.objects.filter(pk=outer.session.session_key).exists()
+
+
+@pytest.fixture
+def connection(monkeypatch):
+    """It keeps the tenant "ours", as that of django-tenants does."""
+    shared = connections["default"]
+
+    def set_tenant(tenant):
+        monkeypatch.setattr(shared, "tenant", tenant, raising=False)
+        monkeypatch.setattr(shared, "schema_name", tenant.schema_name, raising=False)
+
+    monkeypatch.setattr(shared, "set_tenant", set_tenant, raising=False)
+    set_tenant(SimpleNamespace(schema_name="ours"))
+    return shared
+
+
+def test_a_connection_keeps_its_tenant_if_a_middleware_clears_it(desk, guard, connection):
+    def clear(request, go_on):
+        response = go_on(request)
+        connection.set_tenant(SimpleNamespace(schema_name="public"))
+        return response
+
+    guard(clear)
+    assert desk.rows("SELECT count(*) FROM book") == [[3]]
+    assert connection.schema_name == "ours"
+
+
+def test_a_list_in_another_schema_is_no_table(desk, guard, connection):
+    theirs = SimpleNamespace(schema_name="theirs")
+    guard(lambda request, go_on: connection.set_tenant(theirs) or go_on(request))
+    assert "There is no table book" in desk.answer("SELECT count(*) FROM book")
 
 
 def test_rows_keep_the_tenant_that_a_middleware_sets_on_its_thread(desk, guard, monkeypatch):

@@ -222,6 +222,13 @@ def test_a_change_that_the_admin_only_queues_is_not_reported_as_made(desk, monke
     assert not Genre.objects.filter(name="Queued").exists()
 
 
+def test_the_user_is_told_if_the_admin_crashes_after_the_click(desk, monkeypatch):
+    monkeypatch.setattr(BookAdmin, "save_related", lambda *args: None.products)
+    desk.card("UPDATE book SET shelf = 4 WHERE title = 'Reeds'")
+    assert "The approved change failed with an internal error." in desk.chat.approve().progress
+    assert book("Reeds").shelf is None
+
+
 def test_a_change_view_that_refuses_posts_saves_nothing(desk, before):
     before("change_view", refuse_posts)
     desk.card("UPDATE book SET shelf = 4 WHERE title = 'Tides'")
