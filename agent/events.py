@@ -33,8 +33,9 @@ class DataTable(Record):
     query: str | None = None
     answers: dict[str, str] = {}
     asked_at: str | None = None
-    # True if staff have verified the query.
+    # True if staff have verified the query; and for which question, if the user may be told.
     verified: bool | None = None
+    verified_for: str | None = None
     # Where its Markdown stands in the answer's text, in characters.
     span: tuple[int, int] = (0, 0)
 

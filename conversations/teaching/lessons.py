@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import islice
 from uuid import UUID
@@ -80,6 +80,7 @@ class Teacher:
     lessons: Lessons
     access: Access
     withheld: frozenset[str] = frozenset()
+    _given: list[VerifiedQuestion] = field(default_factory=list)
 
     async def advice(self, message: str) -> str:
         """What bears on the message, of all that the user's tables can run."""
@@ -94,6 +95,11 @@ class Teacher:
     def is_verified(self, sql: str) -> bool:
         """Whether staff have verified this query."""
         return self.lessons.is_verified(sql)
+
+    def question_of(self, sql: str) -> str | None:
+        """The question of the example with this query. The user may read only those given."""
+        same = (e.question for e in self._given if _normal_form(e.sql) == _normal_form(sql))
+        return next(same, None)
 
     def _write(self, definitions: list[Definition], examples: list[VerifiedQuestion]) -> str:
         lines = []
@@ -115,6 +121,7 @@ class Teacher:
             if _size(line := _line(lesson)) <= room and may_read(self.access, lesson):
                 room -= _size(line)
                 has_named |= is_named
+                self._given.extend([lesson] if isinstance(lesson, VerifiedQuestion) else [])
                 yield line
 
 

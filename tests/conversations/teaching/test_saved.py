@@ -8,10 +8,12 @@ from django.contrib.admin.models import LogEntry
 from django.db.models import Sum
 from django.utils import timezone
 
+from agent.events import DataTable
 from chatproject.sect.models import Cultivator, LedgerEntry
 from chatproject.sect.sample.lessons import load_lessons
 from conversations.management.acting import as_user
 from conversations.query_dates import moving
+from conversations.rendering.tables import render_table
 from conversations.teaching.models import SavedQuestion
 from conversations.teaching.queries import run_query, with_access
 from tests.conversations.teaching.samples import COUNT, SECRET_HALL, hidden_name
@@ -55,6 +57,15 @@ def test_a_result_of_no_rows_is_a_table_too(demo):
     key = saved(demo, "SELECT date FROM ledger_entry")
     result = run(demo, key, "?html=1").json()
     assert (result["table"]["total"], "<figcaption>" in result["html"]) == (0, True)
+
+
+@pytest.mark.parametrize(("table", "is_offered"), [("profile1", True), ("file1", False)])
+def test_a_query_of_an_attached_file_has_no_save_button(table, is_offered):
+    shown = DataTable(
+        caption="", columns=["n"], rows=[[1]], total=1, query=f"SELECT n FROM {table}"
+    )
+    html = render_table(shown, downloads={"CSV": "/t.csv"}, show_query=False)
+    assert ("result-save" in html) is is_offered
 
 
 def test_it_is_private_until_it_is_shared(demo):

@@ -149,11 +149,20 @@ def test_the_table_of_a_verified_query_is_marked(api, provider):
     assert ["result-verified" in e["html"]["settled"] for e in streamed] == [True, False]
 
 
+@pytest.mark.parametrize(("message", "named"), [("剑峰的核心弟子", "核心弟子<b>"), ("hello", None)])
+def test_the_mark_names_the_question_of_an_example_that_was_given(api, provider, message, named):
+    verify("核心弟子<b>")
+    provider.script(calls(("query", {"sql": ELITE})))
+    shown = api.send(message, path="/chat/stream?html=1").all("CONTENT")[0]
+    assert shown["table"].get("verifiedFor") == named
+    assert ("核心弟子&lt;b&gt;" in shown["html"]["settled"]) is bool(named)
+
+
 def test_a_verified_query_that_shows_no_table_says_so(api, provider):
     verify("核心弟子有多少人？")
     provider.script(calls(("query", {"sql": ELITE, "show": "none"})), says("Nine."))
     turn = api.send("核心弟子", headers={"Accept-Language": "en"})
-    assert turn.all("PROGRESS")[-1]["content"] == "Verified query"
+    assert turn.all("PROGRESS")[-1]["content"] == "Verified for “核心弟子有多少人？”"
 
 
 def test_tokens_are_counted_even_without_a_budget_and_outlive_the_conversation(api, master):
