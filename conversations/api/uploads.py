@@ -11,13 +11,12 @@ from rest_framework.request import Request
 from agent.files.attached import clean_name
 from agent.files.refusals import MAX_BYTES, FileTooLarge, UnreadableFile, too_many_bytes
 from agent.threads import FairThreads, UsersThreads, run_on
-from conversations import attachments
 from conversations.api.base import ChatAPIView, as_uuid, json_response
 from conversations.api.described import described
 from conversations.api.serializers import responses
 from conversations.api.serializers.files import UploadedFile, UploadRequest
 from conversations.models import Attachment
-from conversations.turns import refusals
+from conversations.turns import attachments, refusals
 from conversations.turns.refusals import Refusal
 from conversations.turns.threads import request_threads
 

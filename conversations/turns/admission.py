@@ -24,7 +24,6 @@ from agent.events import Write
 from agent.questions import Pause
 from agent.runtime.memory import Memory, PastTurn
 from agent.runtime.undo import undo_message
-from conversations import attachments
 from conversations.models import (
     BACK_IN_QUEUE,
     TITLE_LENGTH,
@@ -39,7 +38,7 @@ from conversations.models import (
 from conversations.panel.focus import Focus
 from conversations.teaching.lessons import Lessons, lessons_of
 from conversations.tenants import is_under
-from conversations.turns import questions, refusals, undo
+from conversations.turns import attachments, questions, refusals, undo
 from conversations.turns.refusals import Refusal
 from conversations.turns.storage import FINISHED, end_abandoned, is_unanswered
 from conversations.turns.user_limits import check_budgets, check_user_limits

@@ -12,9 +12,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.http import content_disposition_header
 
-from conversations.attachments import files_of
 from conversations.models import Conversation
 from conversations.rendering.spreadsheets import csv_chunks
+from conversations.turns.attachments import files_of
 from conversations.turns.questions import all_rows
 
 SHOWN_ROWS = 200

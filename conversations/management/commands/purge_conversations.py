@@ -7,10 +7,10 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
-from conversations.attachments import delete_unsent
 from conversations.management.users import user_named
 from conversations.models import Conversation, XiuxianChatMessage
 from conversations.teaching.purging import purgeable
+from conversations.turns.attachments import delete_unsent
 from conversations.turns.deletion import delete_conversations
 
 MAX_DAYS = 36_500
