@@ -97,8 +97,6 @@ _database: dict[str, Any] = {
 if _env("DATABASE_URL"):
     _database = environ.Env.db_url_config(_env("DATABASE_URL"))
 if _database["ENGINE"].endswith("sqlite3"):
-    _database["ENGINE"] = "chatproject.sqlite3"
-    _database["CONN_MAX_AGE"] = None
     _database["OPTIONS"] = SQLITE_OPTIONS
 elif _database["ENGINE"].endswith("postgresql"):
     _database["ENGINE"] = "chatproject.postgresql"

@@ -99,7 +99,7 @@ def unit_field(field: Any) -> Any:
     """The field that holds an amount's currency, or None if it has none."""
     if field.is_relation or not (field.name and hasattr(field, "model")):
         return None
-    name = FIELD_UNITS.get(str(field)) or (_has_own_attribute(field) and _ask_unit(field))
+    name = FIELD_UNITS.get(str(field)) or _ask_unit(field)
     return field.model._meta.get_field(name) if name else None
 
 
@@ -172,7 +172,8 @@ def _is_unit(field: Any) -> bool:
 @lru_cache(maxsize=REMEMBERED_FIELDS)
 def _ask_unit(field: Any) -> str | None:
     """The text column on which the row's amount depends."""
-    if not isinstance(field, models.DecimalField | models.IntegerField | models.FloatField):
+    is_number = isinstance(field, models.DecimalField | models.IntegerField | models.FloatField)
+    if not (is_number and _has_own_attribute(field)):
         return None
     texts = [f for f in field.model._meta.concrete_fields if isinstance(f, models.CharField)]
     row = dict.fromkeys(texts, "EUR") | {field: 1}
