@@ -24,10 +24,8 @@ def answer(result: Result, attribute: str | None = None) -> str:
             return _cultivator(json.loads(output), attribute)
         case "query":
             return _figures(json.loads(output), arguments["sql"])
-        case "change" if "added" in (counts := json.loads(output)):
-            return _("Records added: **%(total)s**.") % {"total": counts["added"]}
         case "change":
-            return _("Records changed: **%(total)d**.") % {"total": counts.get("changed", 0)}
+            return _counts(json.loads(output))
         case "search_library":
             return _scrolls(json.loads(output))
         case "dispatch_sub_agent":
@@ -49,6 +47,12 @@ def _failure(tool: str, output: str) -> str:
     if tool in ("query", "change") and "“" not in output.partition("\n")[0]:
         return _("That did not work, and nothing was changed.")
     return plain(output)
+
+
+def _counts(result: dict[str, Any]) -> str:
+    if "added" in result:
+        return _("Records added: **%(total)s**.") % {"total": result["added"]}
+    return _("Records changed: **%(total)d**.") % {"total": result.get("changed", 0)}
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
