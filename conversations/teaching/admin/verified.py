@@ -100,6 +100,8 @@ class VerifiedQuestionAdmin(LessonAdmin):
         if not (self.has_add_permission(request) and site.is_registered(Conversation)):
             raise PermissionDenied
         transcripts = site.get_model_admin(Conversation)
+        if not transcripts.has_view_or_change_permission(request):
+            raise PermissionDenied
         answers = XiuxianChatMessage.objects.filter(
             role=XiuxianChatMessage.Role.ASSISTANT,
             conversation__in=transcripts.get_queryset(request).values("pk"),
