@@ -67,7 +67,9 @@ def for_blank_rows(model: Any, ask: Callable[[Any], Iterable[Any]]) -> list[Any]
 def is_stored(rows: "QuerySet[Any]", name: Any) -> bool:
     """Whether a name is a field, a path or an annotation, which a query can read."""
     model: Any = rows.model
-    return isinstance(name, str) and bool(_column(model, name) or name in rows.query.annotations)
+    if annotation := rows.query.annotations.get(name):
+        return not annotation.contains_over_clause  # a query reads it for one row at a time
+    return isinstance(name, str) and bool(_column(model, name))
 
 
 def is_secret_column(rows: "QuerySet[Any]", name: str, is_secret: Callable[[Any], bool]) -> bool:

@@ -7,15 +7,17 @@ from urllib.parse import urlsplit
 from django.contrib.admin import SimpleListFilter
 from django.contrib.admin.views.main import ERROR_FLAG, IGNORED_PARAMS, SEARCH_VAR
 from django.core.exceptions import PermissionDenied
+from django.db.models import Window
+from django.db.models.functions import FirstValue
 from django.http import HttpRequest, QueryDict
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from agent.admin.hooks import Stopped
 from agent.admin.visits import Page, Refused, leads_to, page_url, plain_text, visit
-from agent.orm_internals import has_same_condition
+from agent.orm_internals import annotations_of, has_same_condition
 from agent.tables.list_filters import Choices, ListFilter
-from agent.tables.secrets import masked
+from agent.tables.secrets import Secrets, noting_rows
 
 T = TypeVar("T")
 MAX_REDIRECTS = 3
@@ -70,9 +72,12 @@ def visit_list(
     raise PermissionDenied(f"{url} keeps redirecting")
 
 
-def read_filters(request: HttpRequest, changelist: Any) -> tuple[list[ListFilter], list[str]]:
+def read_filters(
+    request: HttpRequest, changelist: Any, secrets: Secrets
+) -> tuple[list[ListFilter], list[str]]:
     """The filters that a query may set, and those that apply now, in the user's words."""
     changelist.add_facets = False  # they would count the rows of each choice
+    loaded = getattr(changelist, "rows_of_filters", ())
     filters, applied, params = [], [], choices_of(changelist)
     titles = {SEARCH_VAR: _("Search")}
     unexplained = dict(params)
@@ -85,11 +90,13 @@ def read_filters(request: HttpRequest, changelist: Any) -> tuple[list[ListFilter
             applied.append(_words(title, _selected(spec, changelist, used)))
         if isinstance(spec, SimpleListFilter):
             choices = dict(_choices(spec, is_set=bool(used)))
+            labels = secrets.texts(list(choices.values()), loaded)
+            choices = dict(zip(choices, labels, strict=True))
             filters.append(ListFilter(str(spec.parameter_name), title, choices, is_on))
     applied += [_words(titles.get(name, name), str(text)) for name, text in unexplained.items()]
     for name in sorted(params.keys() - {own.name for own in filters}):
         filters.append(ListFilter(name, titles.get(name, name), {None: _("All")}, is_on=True))
-    return filters, applied
+    return filters, secrets.texts(applied, loaded)
 
 
 def choices_of(changelist: Any) -> dict[str, str | None]:
@@ -103,9 +110,13 @@ def choices_of(changelist: Any) -> dict[str, str | None]:
 
 def _with_page_of(keys: Collection[Any], base: Any) -> Any:
     class ChangeList(base):  # type: ignore[misc]
+        def get_filters(self, request: HttpRequest) -> Any:
+            with noting_rows() as self.rows_of_filters:  # their labels may show secrets
+                return super().get_filters(request)
+
         def get_results(self, request: HttpRequest) -> None:
             whole: Any = self.queryset, self.root_queryset  # type: ignore[has-type]
-            self.queryset = page = whole[0].filter(pk__in=keys) if keys else whole[0].none()
+            self.queryset = page = _with_keys(whole[0], keys) if keys else whole[0].none()
             self.root_queryset = whole[1].none()
             self.list_per_page, self.page_num = len(keys) + 1, 1
             super().get_results(request)
@@ -116,6 +127,14 @@ def _with_page_of(keys: Collection[Any], base: Any) -> Any:
             self.queryset, self.root_queryset = whole
 
     return ChangeList
+
+
+def _with_keys(rows: Any, keys: Collection[Any]) -> Any:
+    """A running total or a rank needs the other rows. Django tests a window's value after them."""
+    if any(own.contains_over_clause for own in annotations_of(rows).values()):
+        key = Window(FirstValue("pk"), partition_by="pk")
+        return rows.annotate(chat_key=key).filter(chat_key__in=keys)
+    return rows.filter(pk__in=keys)
 
 
 def _narrows(spec: Any, request: HttpRequest, rows: Any) -> bool:
@@ -136,8 +155,8 @@ def _choices(spec: Any, *, is_set: bool) -> Iterator[tuple[str | None, str]]:
     if is_set:
         yield None, _("All")
     for value, label in spec.lookup_choices:
-        yield None if value is None else str(value), masked(plain_text(label))
+        yield None if value is None else str(value), plain_text(label)
 
 
 def _words(title: str, choice: str) -> str:
-    return _("%(filter)s: %(choice)s") % {"filter": title, "choice": masked(choice)}
+    return _("%(filter)s: %(choice)s") % {"filter": title, "choice": choice}

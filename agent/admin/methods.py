@@ -87,11 +87,13 @@ def _resolved(ordering: Any, rows: "QuerySet[Any]") -> Any:
 def _stand_in_title(ordering: Any, rows: "QuerySet[Any]") -> str | None:
     """What to call an ordering; None if it gives no single value that could be compared."""
     name = getattr(ordering, "name", "") if isinstance(ordering, F) else ""
+    resolved = _resolved(ordering, rows)
+    if resolved.contains_over_clause:
+        return None
     if name in rows.query.annotations:
         return name.replace("_", " ").strip()
     if name and lookup_spawns_duplicates(rows.model._meta, name):
         return None
-    resolved = _resolved(ordering, rows)
     field = getattr(resolved, "target", None)
     if (field and field.is_relation) or kind_of(resolved.output_field) == "other":
         return None

@@ -74,7 +74,7 @@ def read_list(asker: Asker, admin: Any, request: Any, changelist: Any) -> AdminT
     }
     table.url = partial(_row_url, admin, request)
     table.choices = choices_of(changelist)
-    table.filters, applied = read_filters(request, changelist)
+    table.filters, applied = read_filters(request, changelist, secrets)
     applied += [_("only those that you may open")] if allows else []
     if applied:
         words = {"rows": table.title_plural, "filters": _(", ").join(applied)}

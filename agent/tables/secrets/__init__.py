@@ -11,7 +11,7 @@ from agent.tables.secrets.declared import (
     is_secret_name,
 )
 from agent.tables.secrets.in_sql import MaskedText, masked_column, without_mask
-from agent.tables.secrets.rows import Secrets
+from agent.tables.secrets.rows import Secrets, noting_rows
 from agent.tables.secrets.values import MASK, masked, masked_value, naming_fields
 
 __all__ = [
@@ -26,5 +26,6 @@ __all__ = [
     "masked_column",
     "masked_value",
     "naming_fields",
+    "noting_rows",
     "without_mask",
 ]

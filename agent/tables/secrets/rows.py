@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from datetime import date, timedelta
@@ -40,7 +40,7 @@ class Secrets:
 
     def computed(self, row: Model, function: Callable[[Any], Any]) -> Any:
         """What a function of a row gives, with *** for the secrets that it shows."""
-        with _noting_rows() as fetched:
+        with noting_rows() as fetched:
             result = function(row)  # this also loads the related rows that it reads
         if self._values(reached := _with_relatives(row)):
             try:
@@ -56,6 +56,12 @@ class Secrets:
         """A project's message without the secrets of `rows`, or what looks like a new one."""
         reached = (other for row in rows for other in _with_relatives(row))
         return RANDOM_TEXT.sub(MASK, masked(_without(text, self._values(reached))))
+
+    def texts(self, texts: Sequence[str], rows: Iterable[Model]) -> list[str]:
+        """Texts that were made from `rows`, without their secrets."""
+        whole = "\n".join(texts)
+        shown = {secret for secret in self._values(rows) if secret in whole}
+        return [masked(_without(text, shown)) for text in texts]
 
     def _held(self, row: Model) -> Iterator[str]:
         """The attributes in which a row holds secrets."""
@@ -89,7 +95,7 @@ def _shown(real: Any, blanked: Any) -> Any:
 
 
 @contextmanager
-def _noting_rows() -> Iterator[list[Model]]:
+def noting_rows() -> Iterator[list[Model]]:
     """The rows that this thread loads inside."""
     rows, thread = list[Model](), threading.get_ident()
 

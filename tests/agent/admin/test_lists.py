@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 from django.contrib import admin
-from django.db.models import Count, F
+from django.db.models import Count, F, Sum, Window
 from django.test.utils import isolate_apps
 from django.utils.html import format_html
 
@@ -234,6 +234,26 @@ def test_a_proxys_admin_is_another_table(boss, shelf, settings):
 )
 def test_a_method_of_the_list_is_a_column(desk, sql, rows):
     assert desk.rows(sql.replace("ALL", ALL)) == rows
+
+
+@pytest.mark.parametrize("name", ["cost", "so_far"])
+def test_a_running_total_counts_the_other_rows_of_the_list(desk, monkeypatch, name):
+    rows = Book.objects.annotate(so_far=Window(Sum("price"), order_by="id"))
+    method = admin.display(lambda self, row: int(row.so_far), ordering="so_far")
+    monkeypatch.setattr(ShelfAdmin, "get_queryset", lambda self, request: rows.all())
+    monkeypatch.setattr(ShelfAdmin, name, method, raising=False)
+    monkeypatch.setattr(ShelfAdmin, "list_display", ["title", name])
+    assert desk.rows(f"SELECT {name} FROM book WHERE title = 'Reeds'") == [[25]]
+    assert desk.rows(f"SELECT title FROM book WHERE {name} > 21") == [["Reeds"]]
+
+
+def test_a_secret_in_a_filters_choices_is_masked(desk, monkeypatch):
+    def lookups(self, request, model_admin):
+        return [(1, f"By {writer.api_key}") for writer in Writer.objects.filter(name="Ann")]
+
+    monkeypatch.setattr(PriceFilter, "lookups", lookups)
+    assert "band=[By ***]" in desk.tools()["query"]
+    assert "price band: By ***" in caption(desk, 'SELECT count(*) FROM "book?band=1"')
 
 
 def test_an_id_in_the_list_is_not_given_twice_to_tell_namesakes_apart(desk, monkeypatch):
