@@ -17,6 +17,7 @@ ANSWERS = {
     # A subquery's order
     "SELECT name FROM (SELECT name, total FROM order ORDER BY total DESC NULLS LAST) t LIMIT 2": [["A-3"], ["A-5"]],
     "SELECT string_agg(name, '') FROM (SELECT name FROM region ORDER BY id DESC) t": [["SouthNorth"]],
+    "SELECT DISTINCT (SELECT max(name) FROM region) FROM order": [["South"]],
     # Names
     "SELECT (SELECT name FROM customer WHERE id = customer_id) FROM order WHERE id = 3": [["Bob"]],
     "SELECT left(name, 1) AS name, count(*) FROM order WHERE id < 3 GROUP BY name": [["A", 1], ["A", 1]],

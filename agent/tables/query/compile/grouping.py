@@ -89,6 +89,8 @@ def group(select: Select, *, is_distinct: bool) -> None:
         _check_grouped(select, term)
     _check_weeks(select.keys)
     if isinstance(select, DatabaseSelect):
+        if select.keys and not any(key.nodes for key in select.keys):
+            raise NeedsEngine  # Django groups by nothing that reads no column
         select.having = [of_group(term) for term in select.having]
         select.settle_keys()
 
