@@ -13,10 +13,10 @@ from typing import Any
 
 from anyascii import anyascii
 from django.db import connections
-from django.db.models import Q
+from django.db.models import BooleanField, Case, Q, When
 from rapidfuzz import fuzz, process, utils
 
-from agent.tables.text_lookups import Holds, Matches, one_of
+from agent.tables.text_lookups import FEW, Holds, Matches, one_of
 
 # A longer text makes a regular expression that MariaDB refuses to compile.
 MAX_LENGTH = 120
@@ -51,7 +51,12 @@ def equals(expression: Any, text: str, database: str) -> Q:
     edge = f"[{SPACES}{IGNORED}]*"
     words = f"[{SPACES}]{edge}".join(map(_pattern, fold(text).split()))
     end = f"([{SPACES}]{edge})?$" if words else "$"
-    return _behind_quick_test(expression, text, f"^{edge}{words}{end}", database)
+    regex = f"^{edge}{words}{end}"
+    if _vendor(database) in ("postgresql", "mysql") and (quick := _like_test(expression, text)):
+        # With AND, PostgreSQL would try the regular expression first.
+        slow = Matches(expression, regex)
+        return Q(Case(When(~quick, then=False), default=slow, output_field=BooleanField()))
+    return _behind_quick_test(expression, text, regex, database)
 
 
 def like(expression: Any, pattern: str, database: str) -> Q:
@@ -133,6 +138,15 @@ def _behind_quick_test(expression: Any, literal: str, pattern: str, database: st
     is_worth_it = letters and _vendor(database) == "sqlite"
     quick = may_contain(expression, [letters]) if is_worth_it else Q()
     return quick & Q(Matches(expression, pattern))
+
+
+def _like_test(expression: Any, text: str) -> Q:
+    """A quick test that takes no regular expression for most values, if the text allows one."""
+    letters = "".join(filter(str.isalnum, fold(text)))
+    if letters.isascii():
+        return may_contain(expression, [letters]) if letters else Q()
+    rarest = min(letters, key=lambda letter: len(stored_as(letter)))
+    return may_contain(expression, [rarest]) if len(stored_as(rarest)) <= FEW else Q()
 
 
 def _vendor(database: str) -> str:

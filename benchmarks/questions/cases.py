@@ -67,8 +67,8 @@ def cases() -> list[Case]:
         ),
         query(
             "Customers by name",
-            f"SELECT email FROM customer WHERE name = '{NAME}' LIMIT 5",
-            f"SELECT email FROM {CUSTOMERS} WHERE name = '{NAME}' ORDER BY id LIMIT 5",
+            f"SELECT email FROM customer WHERE name = '{NAME}' ORDER BY id",
+            f"SELECT email FROM {CUSTOMERS} WHERE name = '{NAME}' ORDER BY id",
         ),
         query(
             "One customer's total",

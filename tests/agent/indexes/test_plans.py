@@ -132,6 +132,16 @@ def test_opening_the_admins_lists_counts_and_sorts_nothing(rf):
     assert whole_reads(ask) == []
 
 
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="The others index it themselves.")
+def test_not_in_does_not_read_its_subquery_for_each_row():
+    with CaptureQueriesContext(connection) as queries:
+        depot().rows("SELECT count(*) FROM client WHERE id NOT IN (SELECT client_id FROM parcel)")
+    [sql] = [query["sql"] for query in queries if "COUNT" in query["sql"]]
+    with connection.cursor() as cursor:
+        cursor.execute(f"EXPLAIN {sql}")
+        assert "Anti Join" in str(cursor.fetchall())
+
+
 @pytest.mark.parametrize(
     "sql",
     [

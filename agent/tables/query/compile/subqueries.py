@@ -21,7 +21,7 @@ from agent.tables.query.plan.exact import exact_value
 from agent.tables.query.plan.nodes import Node
 from agent.tables.query.plan.portable import NEVER, Template, is_not, one_value
 from agent.tables.query.plan.terms import Term, constant, converted, one_of
-from agent.tables.query.scope import CONDITIONS, Scope, compiles, predicate
+from agent.tables.query.scope import CONDITIONS, Scope, compiles, have_rows, predicate
 from agent.tables.query.selects.base import Select
 from agent.tables.query.selects.database import DatabaseSelect
 from agent.tables.query.selects.sources import SelectSource, apart
@@ -93,6 +93,9 @@ def among_rows(scope: Scope, node: Any, negated: bool) -> Term:
         text = (
             _("%(value)s is not among %(other)s") if negated else _("%(value)s is among %(other)s")
         ) % words
+    if negated and isinstance(holds, In) and scope.clause == "WHERE" and not have_rows(lefts):
+        test = predicate(_not_among(holds), False, text, *lefts, *select.scope.borrowed)
+        return replace(test, is_negated=True)
     return predicate(
         is_not(holds) if for_all else holds,
         negated,
@@ -171,6 +174,17 @@ def _among(scope: Scope, left: Term, select: Select) -> Any:
     if select.is_sliced:  # MySQL takes no LIMIT directly inside IN
         return Template("{0} IN (SELECT * FROM {1} sliced)", ours, rows, output=BooleanField())
     return In(ours, rows)
+
+
+def _not_among(among: In) -> Template:
+    """For NOT IN, PostgreSQL reads the subquery once for each row if it outgrows `work_mem`."""
+    return Template(
+        "({0} IN {1}) IS NOT TRUE",
+        among.lhs,
+        among.rhs,
+        output=BooleanField(),
+        postgresql="NOT EXISTS (SELECT 1 FROM {1} among (value) WHERE among.value = {0})",
+    )
 
 
 def _handed_over(scope: Scope, select: Select, term: Term) -> Any:

@@ -16,6 +16,7 @@ from agent.tables.query.plan.portable import AllAggregated, NotGrouped
 from agent.tables.query.plan.terms import Term, constant
 from agent.tables.query.resolve.columns import id_term
 from agent.tables.query.selects.base import Rank, Select, hiding_flags, ranks, tie_breakers
+from agent.tables.secrets import without_mask
 from agent.tables.query.selects.streaming import streamed
 
 # After so many rows, it is worth asking whether there are too many.
@@ -140,7 +141,7 @@ class DatabaseSelect(Select):
             return self._beside_aggregates(term, value)
         if self._is_mysql:
             return Min(value)
-        is_column = self.is_key(term) and isinstance(term.expression, Cell)
+        is_column = self.is_key(term) and isinstance(without_mask(term.expression), Cell)
         return NotGrouped(value) if is_column else value
 
     def _beside_aggregates(self, term: Term, value: Any) -> Any:
