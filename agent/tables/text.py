@@ -13,7 +13,7 @@ from typing import Any
 
 from anyascii import anyascii
 from django.db import connections
-from django.db.models import BooleanField, Case, Q, When
+from django.db.models import Q
 from rapidfuzz import fuzz, process, utils
 
 from agent.tables.text_lookups import FEW, Holds, Matches, one_of
@@ -51,12 +51,7 @@ def equals(expression: Any, text: str, database: str) -> Q:
     edge = f"[{SPACES}{IGNORED}]*"
     words = f"[{SPACES}]{edge}".join(map(_pattern, fold(text).split()))
     end = f"([{SPACES}]{edge})?$" if words else "$"
-    regex = f"^{edge}{words}{end}"
-    if _vendor(database) in ("postgresql", "mysql") and (quick := _like_test(expression, text)):
-        # With AND, PostgreSQL would try the regular expression first.
-        slow = Matches(expression, regex)
-        return Q(Case(When(~quick, then=False), default=slow, output_field=BooleanField()))
-    return _behind_quick_test(expression, text, regex, database)
+    return _behind_quick_test(expression, text, f"^{edge}{words}{end}", database)
 
 
 def like(expression: Any, pattern: str, database: str) -> Q:
@@ -112,6 +107,15 @@ def may_contain(expression: Any, pieces: Sequence[str], *, unbroken: bool = Fals
     return Q(Holds(expression, runs, plain if is_plain else ()))
 
 
+def may_have_letters(expression: Any, text: str) -> Q:
+    """As `may_contain`, for a text's letters. Empty if that would take a regular expression."""
+    letters = "".join(filter(str.isalnum, fold(text)))
+    if letters.isascii():
+        return may_contain(expression, [letters]) if letters else Q()
+    rarest = min(letters, key=lambda letter: len(stored_as(letter)))
+    return may_contain(expression, [rarest]) if len(stored_as(rarest)) <= FEW else Q()
+
+
 @lru_cache(maxsize=4096)
 def stored_as(character: str) -> frozenset[str]:
     """The stored characters in which a folded character can hide, or with which it can begin."""
@@ -138,15 +142,6 @@ def _behind_quick_test(expression: Any, literal: str, pattern: str, database: st
     is_worth_it = letters and _vendor(database) == "sqlite"
     quick = may_contain(expression, [letters]) if is_worth_it else Q()
     return quick & Q(Matches(expression, pattern))
-
-
-def _like_test(expression: Any, text: str) -> Q:
-    """A quick test that takes no regular expression for most values, if the text allows one."""
-    letters = "".join(filter(str.isalnum, fold(text)))
-    if letters.isascii():
-        return may_contain(expression, [letters]) if letters else Q()
-    rarest = min(letters, key=lambda letter: len(stored_as(letter)))
-    return may_contain(expression, [rarest]) if len(stored_as(rarest)) <= FEW else Q()
 
 
 def _vendor(database: str) -> str:

@@ -125,7 +125,8 @@ def measure(rows: int, only: str) -> None:
             check(case, call(case))
         works = [partial(work, case) for work in (by_hand, *ways.values())]
         hand, *times = best_times(works + trivial)
-        ours, bases = times[: len(ways)], times[len(ways) :]
+        ours = times[: len(ways)]
+        bases = ours if case is TRIVIAL else times[len(ways) :]
         shown = [
             f"{own:.1f}" if own <= 2 * hand + base else f"**{own:.1f}**"
             for own, base in zip(ours, bases, strict=True)

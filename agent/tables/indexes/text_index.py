@@ -18,6 +18,8 @@ MAX_TABS = 20
 class TextIndex:
     """SQLite's. A text's weight is the bytes by which the index sorts it."""
 
+    # Whether only identical values are equal in it.
+    is_exact = True
     # Gives the index's collation, if the table has such an index on the column.
     FIND = """
         SELECT c.coll FROM pragma_index_list(%s) i, pragma_index_xinfo(i.name) c
@@ -61,6 +63,7 @@ class PostgreSQLIndex(TextIndex):
 class MySQLIndex(TextIndex):
     """It is sorted by the column's collation, so the database says what a character weighs."""
 
+    is_exact = False
     FIND = """
         SELECT (
             SELECT collation_name FROM information_schema.columns

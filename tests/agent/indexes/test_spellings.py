@@ -122,3 +122,11 @@ def test_an_index_tells_nothing_of_a_masked_secret():
     assert codes("code = 'https：//ann:SESAME@example.com/x'") == []
     with pytest.raises(ToolFailed):
         depot().call("find_parcel", query="https://ann:sesame@example.com/x")
+
+
+def test_nor_does_the_quick_test_before_a_pattern():
+    for host, secret in (("one", "zzz"), ("two", "yyy")):
+        parcel(f"https://ann:{secret}@{host}.test/")
+    # Each digit may be in a stand-in, and none is in the stored texts.
+    digits = " OR ".join(f"code LIKE '%{digit}%'" for digit in range(10))
+    assert len(codes(digits)) == 2

@@ -17,7 +17,7 @@ from sqlglot import exp
 
 from agent.tables.query.language.comparisons import MIRRORED, compare, folded
 from agent.tables.query.language.rewrites import InSubquery, expanded, overlap
-from agent.tables.query.language.text_equality import exact_matches, held_by_visible_row
+from agent.tables.query.language.text_equality import exact_matches, held_by_visible_row, like_text
 from agent.tables.query.language.texts import as_plain_text
 from agent.tables.query.parse.literals import read_period
 from agent.tables.query.parse.parser import refuse, unwrap
@@ -33,7 +33,6 @@ from agent.tables.query.plan.terms import (
 from agent.tables.query.resolve.columns import as_pointer
 from agent.tables.query.resolve.namesakes import is_name, named_rows, without_guesses
 from agent.tables.query.scope import CONDITIONS, Scope, compiles, predicate
-from agent.tables.text import like
 
 SIGNS = {exp.EQ: "=", exp.NEQ: "=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 SIGNS |= {exp.NullSafeEQ: "=", exp.NullSafeNEQ: "="}
@@ -179,9 +178,9 @@ def is_like(scope: Scope, node: Any, negated: bool, escape: str = "\\") -> Term:
     if escape != "\\":
         pattern = re.sub(f"{re.escape(escape)}(.)|(\\\\)", r"\\\1\2", pattern)
     text = as_plain_text(scope, term)
-    holds = like(text.expression, pattern, scope.runs_in)
+    holds = like_text(scope, text, pattern)
     if term.choices and term.kind == "text":
-        holds |= like(term.expression, pattern, scope.runs_in)
+        holds |= like_text(scope, term, pattern)
     shape = re.sub(r"[^%_\\]+", "x", pattern)
     other = pattern.strip("%") if shape in LIKE else pattern
     said = LIKE.get(shape, LIKE[""])[negated] % {"value": term.bracketed, "other": other}

@@ -1,21 +1,22 @@
-"""A column compared with fixed text, through the column's index where it has one."""
+"""A column compared with fixed text: through its index, or else with little work for each row."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from django.db import connections
-from django.db.models import F, Q
+from django.db.models import BooleanField, F, Q
 
 from agent.tables.field_kinds import stored_text
 from agent.tables.indexes import held_exactly, index_of, is_one_of, stored_spellings
 from agent.tables.query.plan.nodes import Cell
-from agent.tables.query.plan.portable import NEVER
+from agent.tables.query.plan.portable import NEVER, Template
 from agent.tables.query.plan.terms import Term
 from agent.tables.query.resolve.columns import concealing
 from agent.tables.query.scope import Scope
 from agent.tables.secrets import MaskedText, without_mask
-from agent.tables.text import equals, fold
+from agent.tables.text import equals, fold, like, may_have_letters
+from agent.tables.text_lookups import Holds
 
 
 def exact_matches(scope: Scope, term: Term, values: Sequence[Term]) -> dict[str, Q]:
@@ -40,6 +41,11 @@ def equals_text(scope: Scope, term: Term, text: str) -> Q:
     return Q(*(_equals(scope, term, own) for own in texts), _connector=Q.OR)
 
 
+def like_text(scope: Scope, term: Term, pattern: str) -> Q:
+    """The condition that a term is like a pattern, in any spelling."""
+    return _after_quick_test(scope, term, pattern, like(term.expression, pattern, scope.runs_in))
+
+
 def _equals(scope: Scope, term: Term, text: str) -> Q:
     folded = fold(text)
     if MaskedText.sign in folded:  # only such a text can equal one that is masked
@@ -47,13 +53,27 @@ def _equals(scope: Scope, term: Term, text: str) -> Q:
     holds, cell = equals(without_mask(term.expression), text, scope.runs_in), _stored(scope, term)
     index = cell and index_of(cell.column, scope.database)
     if not (index and (found := stored_spellings(index, [folded]))):
+        return _after_quick_test(scope, term, text, holds)
+    values = found[folded]
+    if index.is_exact:
+        values, holds = {value for value in values if fold(value) == folded}, Q()
+    return is_one_of(cell, values) & holds if values else NEVER
+
+
+def _after_quick_test(scope: Scope, term: Term, text: str, holds: Q) -> Q:
+    """Keeps most of a column's values from the regular expression. SQLite's has its own test."""
+    cell = _stored(scope, term)
+    is_sqlite = connections[scope.database].vendor == "sqlite"
+    if not cell or is_sqlite or not (quick := may_have_letters(cell, text)):
         return holds
-    if (
-        connections[scope.database].vendor == "mysql"
-    ):  # each value stands for those it collates with
-        return is_one_of(cell, found[folded]) & holds if found[folded] else NEVER
-    values = {value for value in found[folded] if fold(value) == folded}
-    return is_one_of(cell, values) if values else NEVER
+    # It must tell nothing of a secret, and only a text with a slash can hold one.
+    quick |= Q(Holds(cell, [(frozenset("/"),)]))
+    # With AND, PostgreSQL would try the regular expression first.
+    return Q(
+        Template(
+            "CASE WHEN NOT ({0}) THEN false ELSE ({1}) END", quick, holds, output=BooleanField()
+        )
+    )
 
 
 def _stored(scope: Scope, term: Term) -> Any:
