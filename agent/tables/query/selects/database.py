@@ -16,8 +16,8 @@ from agent.tables.query.plan.portable import AllAggregated, NotGrouped
 from agent.tables.query.plan.terms import Term, constant
 from agent.tables.query.resolve.columns import id_term
 from agent.tables.query.selects.base import Rank, Select, hiding_flags, ranks, tie_breakers
-from agent.tables.secrets import without_mask
 from agent.tables.query.selects.streaming import streamed
+from agent.tables.secrets import without_mask
 
 # After so many rows, it is worth asking whether there are too many.
 ROWS_BEFORE_COUNTING = 20_000
