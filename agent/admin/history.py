@@ -117,7 +117,7 @@ class _Log:
         ]
         if not parts:
             return Value(False)
-        return In(column, Subquery(parts[0].union(*parts[1:], all=True) if parts[1:] else parts[0]))
+        return In(column, Subquery(parts[0].union(*parts[1:], all=True).order_by()))
 
     def _table_name(self, column: Any) -> Any:
         names = (When(Exact(column, k), then=Value(t.name)) for k, t in self._tables.items())

@@ -1,6 +1,7 @@
 """Undo over HTTP: a turn with no model, whose old values stay on the server."""
 
 import json
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
@@ -9,10 +10,11 @@ from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import User
 from django.test import Client as Browser
 
-from chatproject.sect.models import Cultivator
+from chatproject.sect.models import Cultivator, LedgerEntry
 from conversations.models import Conversation, OldValues
 from tests.support.client import Client
 from tests.support.provider import calls, says
+from tests.support.servers import chat_server
 
 SQL = "UPDATE cultivator SET root_element = '雷' WHERE id = 'U040'"
 
@@ -66,6 +68,22 @@ def test_clicks_at_once_undo_once(steward, changed):
         clicks = list(pool.map(lambda _: approve(steward, asked), range(4)))
     assert sorted(click.status for click in clicks) == [200, 409, 409, 409]
     assert LogEntry.objects.count() == 2
+
+
+@pytest.mark.slow
+def test_killed_halfway_it_has_changed_nothing(provider_server, provider, sect):
+    values = {"date": "2026-01-01", "cultivator_id": "U040", "kind": "income", "purpose": "mission"}
+    LedgerEntry.objects.bulk_create(LedgerEntry(amount=7777, **values) for _ in range(250))
+    sql = "UPDATE ledger_entry SET amount = 8888 WHERE amount = 7777"
+    provider.script(calls(("change", {"sql": sql})), says("Done."))
+    with chat_server(**provider_server.environment) as server:
+        steward = Client(server, User.objects.create_superuser("steward"))
+        asked = undo(steward, approve(steward, steward.send("change them")))
+        running = steward.open(selectedId=asked.candidate_ids[0])
+        assert "50" in running.until("PROGRESS")["content"]
+        server.stop(signal.SIGKILL)
+    assert LedgerEntry.objects.filter(amount=8888).count() == 250
+    assert OldValues.objects.count() == 1
 
 
 def test_answering_it_again_shows_its_card_again(steward, changed):

@@ -12,7 +12,7 @@ from agent.admin.tools import Pages
 from tests.agent.admin.library import Desk, book, mount, staff
 from tests.testapp.admin import site
 from tests.testapp.admin_models import Book, Genre, Writer
-from tests.testapp.models import Person
+from tests.testapp.models import Team
 
 PRICE = [{"changed": {"fields": ["Price"]}}]
 
@@ -68,12 +68,12 @@ def test_it_can_be_narrowed_to_a_record(desk, rest):
 
 
 def test_a_record_with_a_uuid_for_its_key(desk, settings):
-    people = AdminSite(name="people")
-    people.register([Person, Book])
-    mount(settings, people)
-    log(desk.user, Person.objects.create(name="Eve"), PRICE)
-    sql = 'SELECT p.name, h.who FROM "history?table=person" h JOIN person p ON p.id = h.record_id'
-    assert Desk(desk.user, AdminTools(people)).rows(sql) == [["Eve", "boss"]]
+    teams = AdminSite(name="teams")
+    teams.register([Team, Book])
+    mount(settings, teams)
+    log(desk.user, Team.objects.create(name="Eve"), PRICE)
+    sql = 'SELECT p.name, h.who FROM "history?table=team" h JOIN team p ON p.id = h.record_id'
+    assert Desk(desk.user, AdminTools(teams)).rows(sql) == [["Eve", "boss"]]
 
 
 def test_it_can_be_counted(desk):
