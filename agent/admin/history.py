@@ -148,7 +148,7 @@ class _Log:
 
     def _compute(self, say: Callable[[Any, Table, Any], str], keys: list[Any]) -> dict[Any, str]:
         """From each row as it is now. The name that an entry has kept may hold a secret."""
-        entries, said = list(self._all.filter(pk__in=keys)), {}
+        entries, said = list(self._all.filter(pk__in=keys)), dict[Any, str]()
         for kind, table in self._tables.items():
             read_key = table.model._meta.pk.to_python
             own = {e: read_key(e.object_id) for e in entries if e.content_type_id == kind}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from django.utils.translation import gettext as _
 
@@ -22,15 +23,16 @@ class Undoing:
     record: UndoRecord
 
 
-def undone_by(conversation: Conversation | None, **turn: Any) -> str | None:
+def undone_by(conversation: Conversation | None, **turn: Any) -> UUID | None:
     """If the conversation's turn with these values is part of an undo, the id of the undone one."""
     turns = Turn.objects.filter(conversation=conversation, **turn)
-    return (turns.values_list("prompt__metadata", flat=True).first() or {}).get(KEY)
+    metadata = turns.values_list("prompt__metadata", flat=True).first() or {}
+    return UUID(metadata[KEY]) if KEY in metadata else None
 
 
-def find(conversation: Conversation | None, turn_id: object) -> Undoing:
+def find(conversation: Conversation | None, turn_id: UUID) -> Undoing:
     """Raises Refusal unless that turn of the conversation has a change that can be undone."""
-    kept = OldValues.objects.filter(turn=str(turn_id), turn__conversation=conversation)
+    kept = OldValues.objects.filter(turn=turn_id, turn__conversation=conversation)
     for write, record in kept.values_list("turn__write", "record"):
         return Undoing(str(turn_id), Write.model_validate(write), UndoRecord.model_validate(record))
     raise Refusal("NOT_UNDOABLE", _("This change cannot be undone, or is undone already."))
@@ -41,8 +43,8 @@ def keep(turn: Turn, write: Write) -> None:
     if write.undo_record:
         OldValues.objects.create(turn=turn, record=write.undo_record.as_json())
     if write.undoes:
-        OldValues.objects.filter(turn=write.undoes).delete()
-        answer = XiuxianChatMessage.objects.filter(turn=write.undoes)
+        OldValues.objects.filter(turn=UUID(write.undoes)).delete()
+        answer = XiuxianChatMessage.objects.filter(turn=UUID(write.undoes))
         for metadata in answer.values_list("metadata", flat=True):
             undone = {"undoable": False, "undoneBy": str(turn.pk)}
             answer.update(metadata=metadata | {"write": metadata["write"] | undone})
