@@ -28,6 +28,8 @@ def test_a_result_is_saved_pinned_and_deleted(chat, provider):
     assert "2020" not in SavedQuestion.objects.get().sql
 
     chat.new_chat()
+    page.reload()  # so that no answer has loaded what tables need
+    expect(page.locator("#welcome .plot")).to_be_visible()
     expect(page.locator(".saved-card h2")).to_have_text("<b>支出</b>")
     page.get_by_role("link", name="全部已保存的问题").click()
     expect(page.locator(".saved-page .plot")).to_be_visible()

@@ -4,8 +4,10 @@ import { json } from "../api.js";
 import { url } from "../config.js";
 import { byId, el } from "../dom.js";
 import { showProblem } from "../notices.js";
+import "../tables.js";
 import { edit } from "./dialog.js";
 
+byId("result-styles").disabled = false;
 const board = byId("saved");
 const [cards, titles] = board.children;
 const isWhole = board.dataset.results === "all";
