@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 from django.db import connections
@@ -78,7 +79,10 @@ class DatabaseSelect(Select):
 
     def count(self) -> int:
         """See Select."""
-        return self.queryset({"q_value": Value(1)}, ordered=False).count()
+        # Django would drop the constant from a sliced query, and so select nothing.
+        whole = replace(self, limit=None, offset=0)
+        total = max(whole.queryset({"q_value": Value(1)}, ordered=False).count() - self.offset, 0)
+        return total if self.limit is None else min(total, self.limit)
 
     def as_table(self, columns: dict[str, Term]) -> str:
         """Fetches its rows for the engine."""
