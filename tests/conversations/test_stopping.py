@@ -2,9 +2,13 @@
 
 import pytest
 from django.contrib.admin.models import LogEntry
+from django.contrib.auth.models import User
 from django.db import connection, transaction
 
+from chatproject.sect.models import LedgerEntry
 from conversations.models import Turn
+from tests.conversations.test_files import IMPORT, uploaded
+from tests.support.client import Client
 from tests.support.machine import eventually
 from tests.support.provider import Refuse, calls
 from tests.testapp.models import Person
@@ -49,6 +53,20 @@ def test_a_change_that_is_under_way_is_undone(api, ask, how):
     api.stop(click) if how == "stop" else click.close()
     eventually(lambda: Turn.objects.filter(status="stopped", write__isnull=True))
     assert (salary(), LogEntry.objects.count()) == (100, 0)
+
+
+@pytest.mark.slow
+def test_a_long_import_is_undone(server, provider, sect):
+    steward = Client(server, User.objects.create_superuser("steward"))
+    entries = "day,who,amount\n" + "".join(f"2001-01-02,王五,{n}\n" for n in range(2500))
+    provider.script(IMPORT)
+    asked = steward.send("Import.", files=[uploaded(steward, entries)])
+    click = steward.open(selectedId=asked.candidate_ids[0])
+    click.until(lambda event: "已保存" in event["content"])
+    assert steward.stop(click).json()["status"] == "stopped"
+    provider.script(IMPORT)  # takes longer than the rest of the first would
+    steward.reply(asked, "Again.")
+    assert not LedgerEntry.objects.filter(date="2001-01-02")
 
 
 def test_a_change_that_has_committed_is_reported_after_a_stop(api, ask, tmp_path):
