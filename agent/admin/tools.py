@@ -27,6 +27,7 @@ from agent.admin.internals import registered
 from agent.admin.lists import list_url, visit_list
 from agent.admin.tables import AdminTable, Asker, read_list
 from agent.admin.visits import Page, visit
+from agent.bounds.lock_limit import is_lock_error
 from agent.tables.list_filters import Choices
 from agent.tables.secrets import Secrets, is_closed_model
 from agent.tables.source import TableSource
@@ -177,7 +178,9 @@ class Pages:
                 opened += self.open(place, choices)
             except PermissionDenied as refusal:
                 logger.debug("The user has no table %s: %s", place.name, refusal)
-            except Exception:
+            except Exception as error:
+                if is_lock_error(error):  # the user has the table, and is told why it is away
+                    raise
                 logger.exception(
                     "%s could not be opened, and is left out of this turn", place.admin
                 )

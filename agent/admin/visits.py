@@ -28,6 +28,7 @@ from django.utils.safestring import SafeData
 
 from agent.admin.hooks import Hook, Stopped, hooked
 from agent.admin.internals import InnerRequest, through_middleware
+from agent.bounds.lock_limit import lock_limit
 from agent.threads import run_apart
 
 T = TypeVar("T")
@@ -139,7 +140,7 @@ def visit(
         undone = {DEFAULT_DB_ALIAS, written} if data is None else ()
         with ExitStack() as stack:
             for database in sorted(undone):
-                stack.enter_context(transaction.atomic(database))
+                stack.enter_context(lock_limit(database, atomic=True))
                 stack.callback(transaction.set_rollback, True, database)
             return through_middleware(_handler(), request)
 
