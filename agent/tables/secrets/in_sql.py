@@ -16,10 +16,12 @@ from django.utils.crypto import salted_hmac
 from agent.tables.field_kinds import stored_field
 from agent.tables.secrets.values import (
     ACCESS,
+    CLUES,
     DIGEST_LENGTH,
     MASK,
     SECRET_SETTING,
     STAND_IN,
+    has_clue,
     naming_fields,
 )
 
@@ -48,8 +50,9 @@ class MaskedText(Func):
     """A text with a stand-in for whatever `masked` would mask. Most texts stay as they are."""
 
     output_field = TextField()
-    # Only a text that has `sign` is searched. PostgreSQL counts repeats only up to 255.
+    # Only a text that has `sign` and `clue` is searched. PostgreSQL counts repeats only up to 255.
     sign, pattern = "://", "(?i)" + ACCESS.pattern.replace(",500}", ",}")
+    clue = "(?i)" + "|".join(CLUES).replace("{0,750}", "*")
 
     @classmethod
     def of(cls, text: str) -> str:
@@ -60,12 +63,13 @@ class MaskedText(Func):
         """The SQL for MySQL and MariaDB."""
         digest = f"SHA2(CONCAT('{_key()}', CONVERT({{0}} USING utf8mb4)), 256)"
         stand_in = f"CONCAT('{STAND_IN}', LEFT({digest}, {DIGEST_LENGTH}))"
-        sql = f"IF(INSTR({{0}}, '{self.sign}'), REGEXP_REPLACE({{0}}, {{1}}, {stand_in}), {{0}})"
+        may_have = f"INSTR({{0}}, '{self.sign}') AND {{0}} REGEXP {{2}}"
+        sql = f"IF({may_have}, REGEXP_REPLACE({{0}}, {{1}}, {stand_in}), {{0}})"
         # Without a length the result is a LONGTEXT, which is grouped and sorted on disk.
         field = getattr(self.source_expressions[0], "target", None)
         if isinstance(field, CharField) and field.max_length and field.model._meta.managed:
             sql = f"LEFT({sql}, {2 * field.max_length + 4 * DIGEST_LENGTH})"
-        return self._filled(compiler, sql, "%s")
+        return self._filled(compiler, sql)
 
     def as_postgresql(self, compiler: Any, connection: Any) -> Any:
         """Some collations allow no search. With no parameter, it can be a key of GROUP BY."""
@@ -73,8 +77,9 @@ class MaskedText(Func):
         digest = f"ENCODE(SHA256(CONVERT_TO('{_key()}' || {{0}}::text, 'UTF8')), 'hex')"
         stand_in = f"'{STAND_IN}' || LEFT({digest}, {DIGEST_LENGTH})"
         masked = f"REGEXP_REPLACE({text}, {{1}}, {stand_in}, 'g')"
-        sql = f"(CASE WHEN STRPOS({text}, '{self.sign}') > 0 THEN {masked} ELSE {text} END)"
-        return self._filled(compiler, f'({sql} COLLATE "default")', f"$mask${self.pattern}$mask$")
+        may_have = f"STRPOS({text}, '{self.sign}') > 0 AND {text} ~ {{2}}"
+        sql = f"(CASE WHEN {may_have} THEN {masked} ELSE {text} END)"
+        return self._filled(compiler, f'({sql} COLLATE "default")', inline=True)
 
     def as_sqlite(self, compiler: Any, connection: Any, **kwargs: Any) -> Any:
         """SQLite hands the few texts that have the sign to Python."""
@@ -84,18 +89,20 @@ class MaskedText(Func):
             connection._chat_masks_on = connection.connection
         masked = f"chat_mask({{1}}, '{_key()}', {{0}})"
         sql = f"(CASE WHEN INSTR({{0}}, '{self.sign}') THEN {masked} ELSE {{0}} END)"
-        return self._filled(compiler, sql, "%s")
+        return self._filled(compiler, sql)
 
-    def _filled(self, compiler: Any, sql: str, pattern: str) -> tuple[str, tuple[Any, ...]]:
-        """`sql` with the text for each {0}, and `pattern` for {1}."""
+    def _filled(self, compiler: Any, sql: str, inline: bool = False) -> tuple[str, tuple[Any, ...]]:
+        """`sql` with the text for each {0}, `pattern` for {1} and `clue` for {2}."""
         text, own = compiler.compile(self.source_expressions[0])
-        given = {"{0}": own, "{1}": [self.pattern] if pattern == "%s" else []}
-        parameters = (value for mark in re.findall(r"\{[01]}", sql) for value in given[mark])
-        return sql.format(f"({text})", pattern), tuple(parameters)
+        given = {"{0}": own} | ({} if inline else {"{1}": [self.pattern], "{2}": [self.clue]})
+        marks = re.findall(r"\{[012]}", sql)
+        patterns = (f"$mask${p}$mask$" if inline else "%s" for p in (self.pattern, self.clue))
+        parameters = (value for mark in marks for value in given.get(mark, ()))
+        return sql.format(f"({text})", *patterns), tuple(parameters)
 
 
 class _WhollyMasked(MaskedText):
-    sign, pattern = "", "(?s).+"
+    sign, clue, pattern = "", "^", "(?s).+"
 
 
 def _key() -> str:
@@ -104,5 +111,7 @@ def _key() -> str:
 
 
 def _replace(pattern: str, key: str, text: object) -> str:
+    if pattern == MaskedText.pattern and not has_clue(str(text)):
+        return str(text)
     digest = hashlib.sha256(f"{key}{text}".encode(errors="replace")).hexdigest()
     return re.sub(pattern, STAND_IN + digest[:DIGEST_LENGTH], str(text))

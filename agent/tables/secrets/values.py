@@ -21,6 +21,11 @@ ACCESS = re.compile(
     r"|(?:(?<=/hooks\.slack\.com/)|(?<=/api/webhooks/)|(?<=/bot/v2/hook/))[^\s\"']+",
     re.IGNORECASE,
 )
+# ACCESS takes seconds for a megabyte, so it is tried only on a text that has one of these.
+CLUES = (
+    *(r"://\S{0,750}@", "password=", "token=", "secret=", "signature=", "key=", "pwd=", "sig="),
+    *(r"/hooks\.slack\.com/", "/api/webhooks/", "/bot/v2/hook/"),
+)
 # In a table of names and values: the fields that name a row, and the names of secret values.
 # "Day pass" is none, and SMTP_PASS is one.
 SETTING_NAMES = ("name", "key", "setting", "option")
@@ -34,10 +39,18 @@ SECRET_SETTING = (
 def masked(value: Any) -> Any:
     """A value without the secrets in its addresses, or under JSON keys such as `api_key`."""
     if isinstance(value, str):
-        return STAND_INS.sub(MASK, ACCESS.sub(MASK, value) if "://" in value else value)
+        return STAND_INS.sub(MASK, ACCESS.sub(MASK, value) if has_clue(value) else value)
     if isinstance(value, dict):
         return {k: MASK if is_secret_name(str(k)) else masked(v) for k, v in value.items()}
     return list(map(masked, value)) if isinstance(value, list) else value
+
+
+def has_clue(text: str) -> bool:
+    """False if a text cannot have an address that gives access."""
+    if "://" not in text:
+        return False
+    lowered = text.lower()
+    return any(re.search(clue, lowered) for clue in CLUES)
 
 
 def masked_value(row: Any, field: Any, value: Any) -> Any:

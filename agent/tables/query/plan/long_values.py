@@ -11,7 +11,7 @@ from django.db.models.lookups import GreaterThan
 from agent.tables.long_columns import LONG_BYTES, ByteLength, may_be_long
 from agent.tables.query.plan.portable import Template, flag, is_not, only_if
 from agent.tables.query.plan.terms import Term
-from agent.tables.secrets import MaskedText
+from agent.tables.secrets import MaskedText, without_mask
 
 BATCH_ROWS = 2000
 BATCH_CHARACTERS = 4_000_000
@@ -46,11 +46,10 @@ def cut_short(term: Term, length: int) -> tuple[Term, Term]:
         start = only_if(is_not(is_cut), whole, term.output)
     else:
         # Only what is kept of a column need be searched for secrets.
-        is_masked = type(whole) is MaskedText
-        text = whole.source_expressions[0] if is_masked else whole
+        text = without_mask(whole)
         following = f"LENGTH(SUBSTR({{0}}, {length + 1}, 1))"
         is_cut = GreaterThan(Template(following, text, output=BigIntegerField()), 0)
-        start = MaskedText(_Start(text, length)) if is_masked else _Start(text, length)
+        start = _Start(text, length) if text is whole else MaskedText(_Start(text, length))
     return replace(term, expression=start), Term(flag(is_cut), "boolean", "", [term])
 
 
