@@ -87,7 +87,8 @@ def _read(parent: AdminTable, inline: Any, request: Any) -> AdminTable:
         words = {"rows": table.title_plural, "parents": parent.table.title_plural}
         table.title_plural = _("%(rows)s of %(parents)s") % words
     opened = AdminTable(asker, inline, request, parent.url, table, secrets, secret, link=link)
-    opened.has_all_rows = not (link.null or allows or is_filtered(parents) or is_filtered(own_rows))
+    is_partial = link.null or table.allows or is_filtered(parents) or is_filtered(own_rows)
+    opened.has_all_rows = not is_partial
     return opened
 
 

@@ -121,7 +121,7 @@ def visit(
     def arrive(view: Any, arrived: Any, /, *args: Any, **kwargs: Any) -> HttpResponse:
         page = Page(admin, arrived, lambda request: view(request, *args, **kwargs))
         try:
-            if (arrived.user.pk, _schema()) != (outer.user.pk, schema):
+            if arrived.user.pk != outer.user.pk or (admin and _schema() != schema):
                 raise PermissionDenied(f"A middleware gives {url} another user or tenant")
             with translation.override(language):
                 results.append(work(page))
