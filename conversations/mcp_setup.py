@@ -1,7 +1,5 @@
 """What is installed for MCP, and its routes. The URLconf imports this, so it loads no library."""
 
-from importlib.metadata import PackageNotFoundError, version
-
 from django.apps import apps
 from django.conf import settings
 from django.urls import URLPattern, path
@@ -42,6 +40,8 @@ def routes() -> list[URLPattern]:
 
 
 def _has(package: str, oldest: tuple[int, int]) -> bool:
+    from importlib.metadata import PackageNotFoundError, version  # slow, and most sites never ask
+
     try:
         return tuple(map(int, version(package).split(".")[:2])) >= oldest
     except PackageNotFoundError:

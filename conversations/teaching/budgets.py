@@ -27,9 +27,11 @@ def seconds_until(moment: datetime) -> int:
 
 def spend(user_id: Any, tokens: int) -> None:
     """Add to today's count, whether or not there is a budget: one may be set later today."""
+    if not tokens:
+        return
     own = {"day": today(), "user_id": user_id}
     row = DailyTokens.objects.filter(**own)
-    if tokens and not row.update(tokens=F("tokens") + tokens):
+    if not row.update(tokens=F("tokens") + tokens):
         DailyTokens.objects.bulk_create([DailyTokens(**own)], ignore_conflicts=True)
         row.update(tokens=F("tokens") + tokens)
 

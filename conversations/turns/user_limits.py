@@ -4,6 +4,7 @@ import math
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db import connections, router
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -17,15 +18,12 @@ from conversations.turns.refusals import Refusal
 def check_user_limits(user: Any) -> None:
     """Raise Refusal if the user has sent too many messages, or has too many turns running."""
     count, seconds = config().user_rate
-    # Most users have too few recent turns to reach either limit, which one query shows.
-    longest = max(seconds, config().timeout_seconds or DEFAULT_TIMEOUT)
-    if _nth_latest_turn(user, min(count, config().max_user_turns), longest) is None:
-        return
-    if oldest := _nth_latest_turn(user, count, seconds):
+    if _count_turns(user, seconds) >= count and (oldest := _nth_latest_turn(user, count, seconds)):
         wait = math.ceil((oldest - timezone.now()).total_seconds() + seconds)
         message = _("Too many messages. Please wait %(seconds)d s.") % {"seconds": wait}
         raise Refusal("RATE_LIMITED", message, retry_after=max(wait, 1))
-    _check_running_turns(user)
+    if _count_turns(user, config().timeout_seconds or DEFAULT_TIMEOUT) >= config().max_user_turns:
+        _check_running_turns(user)
 
 
 def check_budgets(user: Any) -> None:
@@ -51,6 +49,18 @@ def keep_counting(conversation: Conversation) -> None:
     DeletedTurn.objects.filter(created_at__lte=since).delete()
     recent = conversation.turns.filter(created_at__gt=since).values("user_id", "created_at")
     DeletedTurn.objects.bulk_create(DeletedTurn(**fields) for fields in recent)
+
+
+def _count_turns(user: Any, seconds: float) -> int:
+    """Those of the last `seconds`. Every message asks, and a queryset takes ten times as long."""
+    connection = connections[router.db_for_read(Turn)]
+    key = Turn._meta.get_field("user").get_db_prep_value(user.pk, connection)
+    since = connection.ops.adapt_datetimefield_value(timezone.now() - timedelta(seconds=seconds))
+    count = "(SELECT COUNT(*) FROM {} WHERE user_id = %s AND created_at > %s)".format
+    kept, deleted = (connection.ops.quote_name(m._meta.db_table) for m in (Turn, DeletedTurn))
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {count(kept)} + {count(deleted)}", [key, since] * 2)
+        return int(cursor.fetchone()[0])
 
 
 def _nth_latest_turn(user: Any, number: int, seconds: float) -> datetime | None:

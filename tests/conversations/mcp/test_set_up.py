@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from conversations import mcp_setup
 from conversations.checks import chat_problems
 from tests.support.servers import ROOT
 
@@ -31,7 +30,7 @@ def test_it_needs_no_model(settings):
 
 def test_the_check_says_what_to_install(settings, monkeypatch):
     settings.XIUXIAN_CHAT = ON
-    monkeypatch.setattr(mcp_setup, "version", lambda package: "1.26.0")
+    monkeypatch.setattr("importlib.metadata.version", lambda package: "1.26.0")
     [problem] = chat_problems()
     assert problem.is_serious()
     assert "xiuxian-chat[mcp]" in problem.hint
