@@ -198,10 +198,10 @@ def _print_targets(medians: dict[str, Figures]) -> None:
         report.target(what, ours.cpu_us / medians[best].cpu_us, 0.7, " ×")
         cheapest = min(medians[name].real_turn_ms for name in measured)
         report.target("a real turn over the best peer's", ours.real_turn_ms / cheapest, 1, " ×")
-    if langgraph := medians.get("langgraph"):
-        for name in medians.keys() & {"daphne", "one-tool"}:
-            ratio = medians[name].short_turn_ms / langgraph.short_turn_ms
-            report.target(f"a one-word turn over LangGraph's ({STACKS[name][0]})", ratio, 1.2, " ×")
+    for name, most in (("django", 2), ("langgraph", 1)):
+        if other := medians.get(name):
+            ratio = ours.short_turn_ms / other.short_turn_ms
+            report.target(f"a one-word turn over that of “{STACKS[name][0]}”", ratio, most, " ×")
     if shared := medians.get("postgres"):
         what = "the server's CPU per token with PostgreSQL and Redis over that without"
         report.target(what, shared.cpu_us / ours.cpu_us, 1.4, " ×")

@@ -45,6 +45,7 @@ def new_site(*, postgresql: bool = False, redis: bool = False, **env: str) -> It
         database = stack.enter_context(stores.postgresql()) if postgresql else None
         log = stack.enter_context(stores.redis()) if redis else None
         settings = {
+            "DJANGO_SETTINGS_MODULE": "benchmarks.settings",
             "CHAT_DATA_DIR": stack.enter_context(TemporaryDirectory(prefix="chat-bench-")),
             "DATABASE_URL": database.url if database else "",
             "REDIS_URL": log.url if log else "",

@@ -13,11 +13,8 @@ SQL = "SELECT realm, count(*) FROM cultivator GROUP BY realm ORDER BY realm"
 VERSION = "2026-07-28"
 CALLS, ROUNDS = 100, 5
 OURS, PLAIN = "xiuxian-chat", "A plain Django request"
-BARE_TOOLS = {
-    "The bare SDK: the same SQL, reading the user's permissions": "with_permissions",
-    "The bare SDK: the same SQL, with permissions read once": "query",
-    "The bare SDK: a hand-written queryset": "by_hand",
-}
+BARE = "The bare SDK: the same SQL"
+BARE_TOOLS = {BARE: "query", "The bare SDK: a hand-written queryset": "by_hand"}
 
 
 async def cpu_ms(
@@ -66,9 +63,8 @@ async def compare() -> None:
         raise Failed(f"The results differ: {warm_up}")
     cost = {name: median(figures[name][0] for figures in rounds) for name in cases}
     table(["Server CPU", "ms a call"], [(name, f"{ms:.1f}") for name, ms in cost.items()])
-    for floor in BARE_TOOLS:
-        ratio = cost[OURS] / (cost[floor] + cost[PLAIN])
-        target(f"{floor}, plus a plain request", ratio, 1.5, " times")
+    ratio = cost[OURS] / (cost[BARE] + cost[PLAIN])
+    target("a call over the same SQL on the bare SDK plus a plain request", ratio, 1.5, " ×")
 
 
 main(compare())

@@ -1,6 +1,5 @@
 """The SDK's own server, with one user's query as a tool: no login, no limits and no log."""
 
-from collections.abc import Callable
 from typing import Any
 
 import django
@@ -17,29 +16,15 @@ from conversations import conf  # noqa: E402
 
 server = MCPServer("bare", log_level="WARNING")
 user = User.objects.get(username="user0")
-
-
-def open_tables() -> Callable[[str], Any]:
-    """Our query compiler, over what the user may read."""
-    request = HttpRequest()
-    request.user = User(pk=user.pk, username=user.username, is_staff=user.is_staff)
-    [tool] = [t for t in conf.assistant().get_access(request).toolkit.tools if t.name == "query"]
-    return lambda sql: tool.invoke(CallContext(request), {"sql": sql, "show": "none"})
-
-
-opened_once = open_tables()
-
-
-@server.tool()
-def with_permissions(sql: str) -> dict[str, Any]:
-    """The user's permissions are read for each call, as ours are."""
-    return open_tables()(sql)
+request = HttpRequest()
+request.user = user
+[sql_tool] = [t for t in conf.assistant().get_access(request).toolkit.tools if t.name == "query"]
 
 
 @server.tool()
 def query(sql: str) -> dict[str, Any]:
-    """They were read when the server started."""
-    return opened_once(sql)
+    """Our query compiler, over what the user could read when the server started."""
+    return sql_tool.invoke(CallContext(request), {"sql": sql, "show": "none"})
 
 
 @server.tool()

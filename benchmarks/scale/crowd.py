@@ -1,12 +1,12 @@
 """Many streams that are all open at once."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from benchmarks import load
 from benchmarks.answers import Answer
-from benchmarks.client import Endpoint
+from benchmarks.client import Endpoint, Stream
 from benchmarks.processes import Server
 
 OPENS_PER_SECOND = 200
@@ -27,10 +27,13 @@ class Crowd:
 
 
 async def gather(
-    endpoint: Endpoint, provider: Server, count: int, sample: Callable[[bool], Awaitable[None]]
+    workers: Sequence[Endpoint],
+    provider: Server,
+    count: int,
+    sample: Callable[[bool], Awaitable[None]],
 ) -> Crowd:
     """Hold `count` streams open. `sample` is called throughout, with whether all have opened."""
-    streams = load.streams_of(endpoint, ANSWER, count)
+    streams = [Stream(workers[at % len(workers)], ANSWER, user=at) for at in range(count)]
     running = asyncio.create_task(load.run(streams, opened_over=count / OPENS_PER_SECOND))
     clock = asyncio.get_running_loop().time
     while not all(stream.has_text or stream.closed for stream in streams):

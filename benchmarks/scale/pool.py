@@ -33,7 +33,7 @@ async def measure(provider: Server) -> None:
             await load.warm_up(endpoint)
             admin = await product.log_in(site, endpoint.server, product.ADMIN)
             await _admin_loads(endpoint.server, admin)  # compiles its templates
-            held = await crowd.gather(endpoint, provider, COUNT, sample)
+            held = await crowd.gather([endpoint], provider, COUNT, sample)
     admin_times = [f"{median(ms):.0f} / {max(ms):.0f}" for ms in times.values()]
     admin_head = [f"/admin/ {when}: p50 / max, ms" for when in ("while opening", "when open")]
     report.table(
