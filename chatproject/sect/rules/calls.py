@@ -1,9 +1,7 @@
 """From a request to a tool call."""
 
 from collections.abc import Callable
-from datetime import timedelta
 
-from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
@@ -159,13 +157,13 @@ def _history(slots: Slots) -> Call:
 def _ledger(slots: Slots, group: str = "", rest: str = "", show: str = "table") -> Call:
     columns = {"who": "cultivator", "money": "kind", "purpose": "purpose"}
     conditions = [condition(column, slots[s]) for s, column in columns.items() if s in slots]
-    if period := slots.get("period"):
-        first = {"day": 1} if "month" in period else {"month": 1, "day": 1}
-        start = timezone.localdate().replace(**first)
-        if period.startswith("last"):
-            conditions.append(f"date < '{start}'")
-            start = (start - timedelta(days=1)).replace(**first)
-        conditions.append(f"date >= '{start}'")
+    if period := slots.get("period"):  # relative to today, so that a saved question moves on
+        which, unit = period.split()
+        start = f"date_trunc('{unit}', current_date)"
+        if which == "last":
+            conditions.append(f"date < {start}")
+            start += f" - interval '1 {unit}'"
+        conditions.append(f"date >= {start}")
     return _query(f"SELECT {group}sum(amount) FROM ledger_entry", conditions, rest, show)
 
 
