@@ -64,22 +64,10 @@ def _stated(request: HttpRequest) -> Iterator[object]:
         yield multitenant.get_current_tenant()
     if (scopes := sys.modules.get("django_scopes")) and scopes.get_scope().get("_enabled", True):
         yield [v for name, v in scopes.get_scope().items() if name not in ("_enabled", "user")]
-    yield from map(_filtered_tenant, _models_of_tenants())
-
-
-def states_tenants() -> bool:
-    """Whether `stated_tenant` has a source on this site, even if it names none just now."""
-    packages = ("django_multitenant.utils", "django_scopes")
-    return any(name in sys.modules for name in packages) or bool(_models_of_tenants())
-
-
-def _models_of_tenants() -> list[type[Model]]:
-    return [
-        model
-        for model in _models_with_own_managers()
-        for field in model._meta.fields
-        if field.name in TENANT_FIELDS and field.related_model is not get_user_model()
-    ]
+    for model in _models_with_own_managers():
+        fields = (f for f in model._meta.fields if f.name in TENANT_FIELDS)
+        if any(field.related_model is not get_user_model() for field in fields):
+            yield _filtered_tenant(model)
 
 
 def _filtered_tenant(model: type[Model]) -> object:

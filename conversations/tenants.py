@@ -31,12 +31,11 @@ def set_tenant(request: HttpRequest, key: str) -> None:
 
 def has_tenants(request: HttpRequest) -> bool:
     """Whether the site has tenants, even if this request is outside any."""
-    from agent import Assistant, tenancy
+    from agent import Assistant
 
     return (
         bool(tenant_of(request))
         or hasattr(request, "tenant")
-        or tenancy.states_tenants()
         or type(_assistant()).get_tenant is not Assistant.get_tenant
         or Conversation.objects.filter(tenant__gt="").exists()
     )

@@ -8,7 +8,7 @@ import aiohttp
 import pytest
 from django.contrib.auth.models import User
 
-from agent import Assistant, tenancy
+from agent import Assistant
 from conversations import conf
 from conversations.models import Conversation
 from conversations.tenants import tenant_of
@@ -163,10 +163,4 @@ def test_the_first_releases_rows_are_reviewed_only_on_a_site_without_tenants(
 ):
     Conversation.objects.exclude(tenant=None).delete()
     monkeypatch.setattr(conf, "assistant", assistant)
-    monkeypatch.setattr(tenancy, "states_tenants", lambda: False)  # the test app has a manager
     assert len(listed(logged_in(staff(*REVIEWING)))) == count
-
-
-def test_a_manager_shows_that_a_site_has_tenants_before_any_conversation_does():
-    Conversation.objects.exclude(tenant=None).delete()
-    assert len(listed(logged_in(staff(*REVIEWING)))) == 0
