@@ -41,6 +41,7 @@ def is_long(term: Term) -> bool:
 def cut_short(term: Term, length: int) -> tuple[Term, Term]:
     """A text's first `length` characters, or another value unless it is long; and if it was cut."""
     whole = term.expression
+    start: Any
     if term.kind != "text":
         is_cut = GreaterThan(ByteLength(whole), LONG_BYTES)
         start = only_if(is_not(is_cut), whole, term.output)
