@@ -28,7 +28,7 @@ def test_slow_calls_that_hold_connections_do_not_reach_a_bystander(cluster, prov
         provider.script(calls(*[("wait_async", {"until_file": str(release)})] * 10))
         slow.append(client.open("hi"))
         slow[-1].until(lambda event: event.get("content") == "waiting")
-    connections = "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'SELECT COUNT(*)%testapp%'"
+    connections = "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'SELECT COUNT%testapp%'"
     slow[-1].until(lambda event: event.get("transient"))
     assert cluster.postgres.value(connections) == 2  # half of the pool
 
