@@ -82,3 +82,16 @@ def test_a_finished_turn_is_freed(run):
         assert await reader.read(turn.turn_id, 0, 0) == []
 
     run(test, retention=0.05)
+
+
+def test_the_oldest_finished_logs_go_when_they_take_too_much_memory(monkeypatch):
+    monkeypatch.setattr("conversations.turns.log.MAX_KEPT_BYTES", 25_000)
+
+    async def finish_three():
+        log = MemoryEventLog(60)
+        for turn in map(log.open, "abc"):
+            turn.append(Text(content="x" * 10_000))
+            turn.append(END)
+        return list(map(log.holds, "abc"))
+
+    assert asyncio.run(finish_three()) == [False, True, True]
