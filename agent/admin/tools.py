@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -12,11 +12,15 @@ from typing import Any
 from django.apps import apps
 from django.contrib import admin as django_admin
 from django.contrib.admin import AdminSite
+from django.contrib.auth import get_backends, get_permission_codename
+from django.contrib.auth.backends import ModelBackend
+from django.contrib.auth.models import PermissionsMixin
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.http import HttpRequest
 from django.utils import translation
 
+from agent.admin.columns import PERMISSION_HOOKS
 from agent.admin.editors import AdminEditor
 from agent.admin.grants import holds_grants
 from agent.admin.history import history_entry
@@ -54,6 +58,13 @@ class Place:
     def is_inline(self) -> bool:
         """An inline that only a hook adds has no `inline`."""
         return self.model is not self.admin.model
+
+    @cached_property
+    def permissions(self) -> set[str]:
+        """Those of which Django's own hooks ask for one."""
+        options = self.admin.opts
+        names = (get_permission_codename(action, options) for action in ("view", "change"))
+        return {f"{options.app_label}.{name}" for name in names}
 
 
 class AdminTools(TableSource):
@@ -115,6 +126,7 @@ class AdminTools(TableSource):
         """An entry for each list and inline. No page is requested until its table is read."""
         pages, language = Pages(self, request), translation.get_language()
         may_enter = _seems_allowed(self.site.has_permission, request)
+        granted = _all_permissions(request.user) if may_enter else None
         entries: dict[object, Entry] = {}
         for model, group in groupby(self.get_places(), attrgetter("model")):
             places = list(group)
@@ -125,7 +137,7 @@ class AdminTools(TableSource):
                 model,
                 self._titles[language, model],
                 [partial(pages.table, places)],
-                is_listed=may_enter and any(_is_listed(place, request) for place in places),
+                is_listed=may_enter and any(_is_listed(own, request, granted) for own in places),
                 may_write=not self.read_only,
             )
         return entries
@@ -231,8 +243,22 @@ def is_among(model: type[Model], entries: Models) -> bool:
     )
 
 
-def _is_listed(place: Place, request: HttpRequest) -> bool:
+def _all_permissions(user: Any) -> set[str] | None:
+    """None unless Django's own backend alone decides. `has_perm` loads the backends each time."""
+    is_usual = getattr(user.__class__, "has_perm", None) is PermissionsMixin.has_perm
+    if not is_usual or user.is_superuser:
+        return None
+    is_alone = all(
+        getattr(type(b), "has_perm", None) is ModelBackend.has_perm for b in get_backends()
+    )
+    return user.get_all_permissions() if is_alone else None
+
+
+def _is_listed(place: Place, request: HttpRequest, granted: set[str] | None = None) -> bool:
     """Whether the admin's menu would name it."""
+    is_lacking = granted is not None and granted.isdisjoint(place.permissions)
+    if is_lacking and not overrides(place.admin, *PERMISSION_HOOKS, "has_change_permission"):
+        return False
     if not _seems_allowed(place.admin.has_view_or_change_permission, request):
         return False
     if place.inline:
