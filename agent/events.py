@@ -146,6 +146,8 @@ class Usage(Record):
     cached_tokens: int | None = None
     output_tokens: int = 0
     requests: int = 0
+    # Only for budgets: an estimate for the requests that the provider gave no count of.
+    uncounted_tokens: int = Field(default=0, exclude=True)
 
 
 class Failure(Record):

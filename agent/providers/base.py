@@ -2,7 +2,7 @@
 
 import logging
 import random
-from asyncio import sleep
+from asyncio import CancelledError, sleep
 from collections.abc import Iterator
 from typing import cast
 
@@ -20,7 +20,7 @@ from agent.providers import failures
 from agent.providers.exchange import Exchange, current_exchange
 from agent.providers.reasoning import BoundThinking
 from agent.providers.relay import Listener, Relay
-from agent.providers.tokens import token_count
+from agent.providers.tokens import estimate, token_count
 
 logger = logging.getLogger(__name__)
 
@@ -123,18 +123,28 @@ class Provider:
             bound = BoundThinking(messages, tools)
         usage.requests += 1
         current_exchange.set(exchange := Exchange(model.system, messages))
-        async with model_request_stream(
-            model,
-            bound.messages if bound else messages,
-            model_settings=self.settings(thinking),
-            model_request_parameters=ModelRequestParameters(function_tools=tools),
-        ) as stream:
-            async for event in stream:
-                relay.pass_on(event)
+        stream = None
+        try:
+            async with model_request_stream(
+                model,
+                bound.messages if bound else messages,
+                model_settings=self.settings(thinking),
+                model_request_parameters=ModelRequestParameters(function_tools=tools),
+            ) as stream:
+                async for event in stream:
+                    relay.pass_on(event)
+        except BaseException as error:
+            # A refused request costs nothing. One that is cut short does, but its count comes last.
+            if stream or isinstance(error, CancelledError):
+                so_far = [stream.get()] if stream else []
+                usage.uncounted_tokens += estimate([*messages, *so_far], tools)
+            raise
         response = stream.get()
         exchange.complete(response)
         response.provider_url = None  # it would be stored with the history, and may hold a password
         _count(response, usage)
+        if not response.usage.total_tokens:
+            usage.uncounted_tokens += estimate([*messages, response], tools)
         relay.finish(response)
         failures.check_finish_reason(response, required=self.states_finish_reason)
         if bound:

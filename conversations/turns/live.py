@@ -204,6 +204,7 @@ class LiveTurn:
         """The text alone, for when something else in the turn cannot be stored."""
         metadata = Metadata.from_json(self.turn.answer.metadata)
         metadata.error = errors.internal_error()
+        metadata.usage = self._run.usage if self._run else None
         text, next_seq = self._draft.content(), len(self._log.entries)
         return storage.Outcome(Status.FAILED, text, metadata, self.turn.memory, next_seq)
 

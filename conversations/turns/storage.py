@@ -114,7 +114,8 @@ def end(turn: Turn, outcome: Outcome) -> list[Event] | None:
         conversation.update(updated_at=active_at, **BACK_IN_QUEUE)
         usage = outcome.metadata.usage or Usage()
         # Even if the turn is gone: deleting it must not take back what it cost.
-        budgets.spend(turn.user_id, usage.input_tokens + usage.output_tokens)
+        spent = usage.input_tokens + usage.output_tokens + usage.uncounted_tokens
+        budgets.spend(turn.user_id, spent)
         writes = list(_running(turn.pk).select_for_update().values_list("write", flat=True))
         if not writes:
             return None
