@@ -48,6 +48,7 @@ def chat_problems() -> Iterator[CheckMessage]:
         yield from _mcp_problems()
     try:
         yield from check_assistant(conf.assistant())
+        yield from _hidden_tools(conf.assistant().tools if conf.config().mcp else ())
         conf.provider()
     except ModelNotConfigured as error:
         if conf.config().model:
@@ -73,6 +74,15 @@ def _mcp_problems() -> Iterator[CheckMessage]:
             "django-oauth-toolkit 3.4 or later. See docs/mcp.md.",
             id="conversations.W010",
         )
+
+
+def _hidden_tools(tools: Sequence[Any]) -> Iterator[CheckMessage]:
+    from agent.tools.base import BaseTool
+
+    for tool in tools:
+        if isinstance(tool, BaseTool) and tool.name in ("choose_option", "get_outcome"):
+            message = f"MCP clients cannot call '{tool.name}': a built-in tool has that name."
+            yield Error(message, "Give it another name=.", id="conversations.E011")
 
 
 def check_project(**kwargs: Any) -> list[CheckMessage]:

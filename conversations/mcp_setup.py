@@ -12,6 +12,11 @@ OLDEST_OAUTH_TOOLKIT = (3, 4)
 INSTALL_SDK = 'pip install "xiuxian-chat[mcp]"'
 
 
+def is_on() -> bool:
+    """Whether the settings ask for it."""
+    return bool(getattr(settings, "XIUXIAN_CHAT", {}).get("MCP"))
+
+
 def has_sdk() -> bool:
     """Whether the `mcp` extra is installed."""
     return _has("mcp", OLDEST_SDK)
@@ -26,7 +31,7 @@ def has_oauth() -> bool:
 
 def routes() -> list[URLPattern]:
     """None while MCP is off, so that a project may have an `mcp` of its own."""
-    if not getattr(settings, "XIUXIAN_CHAT", {}).get("MCP"):
+    if not is_on():
         return []
     approval = LazyView("conversations.mcp.approval.approval_page")
     found = [

@@ -44,6 +44,7 @@ class ConversationAdmin(ChatAdmin):
         filters.OwnerFilter,
         filters.ProblemFilter,
         filters.SinceFilter,
+        filters.SourceFilter,
         filters.OutcomeFilter,
         "reviewed",
         "flagged",

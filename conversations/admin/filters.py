@@ -14,6 +14,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from agent.orm_internals import has_condition
+from conversations import mcp_setup
 from conversations.admin import days
 from conversations.admin.facts import FAILURES
 from conversations.models import Problem, Question, Status, Turn, XiuxianChatMessage
@@ -134,6 +135,21 @@ class ModelFilter(EventFilter):
     def events(self, value: str) -> QuerySet[Any]:
         """This model's turns."""
         return Turn.objects.filter(model=value)
+
+
+class SourceFilter(ValueFilter):
+    """Parts people's conversations from MCP clients' calls, of which there may be far more."""
+
+    title = _("came through")
+    parameter_name = "source"
+
+    def offered(self, request: HttpRequest, model_admin: Any) -> Choices:
+        """Nothing on a site without MCP."""
+        return [("chat", _("the chat")), ("mcp", "MCP")] if mcp_setup.is_on() else []
+
+    def narrow(self, rows: QuerySet[Any], value: str) -> QuerySet[Any]:
+        """Keep the one kind."""
+        return rows.exclude(client="") if value == "mcp" else rows.filter(client="")
 
 
 class TopicFilter(ValueFilter):

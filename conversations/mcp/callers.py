@@ -14,7 +14,7 @@ from rest_framework import authentication, exceptions
 from rest_framework.request import Request
 
 from agent.record import storable
-from conversations import mcp_setup
+from conversations import mcp_setup, mcp_tokens
 from conversations.models import CLIENT_LENGTH
 from conversations.turns.refusals import Refusal
 
@@ -35,6 +35,14 @@ class BearerAuthentication(authentication.TokenAuthentication):
         if found := self._chat_token(request) or self._oauth_token(request):
             return found
         raise Refusal("UNAUTHENTICATED", _("Send a valid token, as Authorization: Bearer."))
+
+    def authenticate_credentials(self, key: str) -> tuple[Any, Any]:
+        """An API token, or the one for MCP alone."""
+        if not key.startswith(mcp_tokens.PREFIX):
+            return super().authenticate_credentials(key)
+        if (user := mcp_tokens.owner_of(key)) and user.is_active:
+            return user, None
+        raise exceptions.AuthenticationFailed
 
     def _chat_token(self, request: Request) -> tuple[Any, Any] | None:
         if not apps.is_installed("rest_framework.authtoken"):

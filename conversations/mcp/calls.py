@@ -25,6 +25,8 @@ from conversations.turns.threads import release_request_thread, request_threads
 from conversations.turns.worker import worker
 
 POLL_SECONDS = 0.5
+# The keys of the conversations that this worker is polling.
+_awaited: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -99,11 +101,20 @@ def standing_of(conversation: Conversation) -> Standing:
 
 
 async def wait_until_settled(conversation: Conversation, seconds: float) -> Standing:
-    """Where the call stands once it is settled, on whichever worker, or after so many seconds."""
-    deadline = time.monotonic() + seconds
+    """Where the call stands once it is settled, on whichever worker, or after so many seconds.
+
+    No limit counts these waits, so a second one for the same call is answered at once.
+    """
     await release_request_thread()
-    while True:
-        standing = await request_threads.run(standing_of, conversation)
-        if standing.is_settled or time.monotonic() >= deadline:
-            return standing
-        await asyncio.sleep(POLL_SECONDS)
+    if not seconds or conversation.key in _awaited:
+        return await request_threads.run(standing_of, conversation)
+    deadline = time.monotonic() + seconds
+    _awaited.add(conversation.key)
+    try:
+        while True:
+            standing = await request_threads.run(standing_of, conversation)
+            if standing.is_settled or time.monotonic() >= deadline:
+                return standing
+            await asyncio.sleep(POLL_SECONDS)
+    finally:
+        _awaited.remove(conversation.key)

@@ -65,6 +65,7 @@ class QueryReply(Reply):
     model_config = ConfigDict(extra="allow")
 
     caption: str | None = Field(default=None, description="What really ran. Tell the user.")
+    details: list[str] | None = Field(default=None, description="What the caption leaves out")
     columns: list[str] | None = None
     rows: list[list[JsonValue]] | None = None
     total: int | None = Field(default=None, description="May be more than the rows")

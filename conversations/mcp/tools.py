@@ -16,6 +16,8 @@ from agent.runtime.prompt import system_prompt, time_note
 from agent.tools.base import BaseTool
 from agent.tools.function import BuiltInTool
 from conversations.mcp.replies import QueryReply, Reply
+from conversations.teaching.lessons import Teacher, lessons_of
+from conversations.turns.threads import request_threads
 
 MAX_WAIT_SECONDS = 20
 HOW_QUESTIONS_WORK = """A result may have the status needs_choice or needs_approval. Only the user \
@@ -47,7 +49,9 @@ async def instructions(access: Access) -> str:
             if isinstance(tool, QueryTool)
         ]
         prompt = system_prompt(toolkit, access.user_line, None)
-    return "\n\n".join([time_note(), HOW_QUESTIONS_WORK, prompt, *tables])
+    lessons = await request_threads.run(lessons_of, access.tenant)
+    glossary = await Teacher(lessons, access).glossary() if lessons else ""
+    return "\n\n".join(filter(None, [time_note(), HOW_QUESTIONS_WORK, prompt, glossary, *tables]))
 
 
 async def list_tools(access: Access) -> list[Tool]:

@@ -27,7 +27,7 @@ MESSAGE_LENGTH = 2000
 DEFINITIONS = "What these words mean here:"
 EXAMPLES = (
     "Staff verified these queries. For the same question call query with the same SQL; "
-    "for a similar one, adapt it:"
+    "for a similar one, adapt it. Their I and my are another user's:"
 )
 DATED = "(Written on an earlier day: work out its dates anew.)"
 _SQL_TOKEN = re.compile(r"""('[^']*')|("[^"]*"|\w+|[^\s;])""")
@@ -42,7 +42,8 @@ class Lessons:
         self._examples = list(examples)
         self._index = Index([example.question for example in self._examples])
         self._queries = {_normal_form(example.sql) for example in self._examples}
-        terms = ((term, found) for found in definitions for term in _terms(found))
+        self.definitions = list(definitions)
+        terms = ((term, found) for found in self.definitions for term in _terms(found))
         self._terms = sorted(terms, key=lambda pair: -len(pair[0]))
 
     def touched_by(self, message: str) -> list[Definition]:
@@ -91,6 +92,12 @@ class Teacher:
             return ""
         write = partial(self._write, definitions, examples)
         return await run_until_cancelled(self.access.threads, write)
+
+    async def glossary(self) -> str:
+        """As many of the user's definitions as fit, for a model whose messages we never see."""
+        fitting = self._fitting(self.lessons.definitions, DEFINITION_BYTES - _size(DEFINITIONS))
+        lines = await run_until_cancelled(self.access.threads, lambda: list(fitting))
+        return "\n".join([DEFINITIONS, *lines]) if lines else ""
 
     def is_verified(self, sql: str) -> bool:
         """Whether staff have verified this query."""

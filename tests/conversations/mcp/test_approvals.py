@@ -1,6 +1,7 @@
 """A client asks for a change, and only its user can approve it, on our page."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from datetime import timedelta
 
 import pytest
@@ -167,3 +168,14 @@ class TestAClientThatKnowsTheButtonsId:
 
 def test_a_client_cannot_read_the_card_in_the_chats_history(api, asked):
     assert api.get("/api/v1/conversations/").json()["results"] == []
+
+
+def test_only_one_request_at_a_time_waits_for_an_outcome(server, master, asked, page):
+    wait = "get_outcome", {"question_id": asked["question_id"], "wait_seconds": 20}, bearer(master)
+    with ThreadPoolExecutor(2) as threads:
+        replies = as_completed([threads.submit(post_call, Client(server), *wait) for _ in "ab"])
+        first = next(replies).result()
+        page.click()
+        second = next(replies).result()
+    statuses = [reply.json()["result"]["structuredContent"]["status"] for reply in (first, second)]
+    assert statuses == ["needs_approval", "done"]

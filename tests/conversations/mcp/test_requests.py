@@ -125,3 +125,33 @@ def test_a_client_that_hangs_up_stops_its_call(server, master, tmp_path):
         impatient.use(lambda client: asyncio.wait_for(client.call_tool(*waiting), 1))
     eventually(lambda: Turn.objects.filter(status="stopped").exists())
     (tmp_path / "done").touch()
+
+
+class TestATokenForMcpAlone:
+    @pytest.fixture
+    def token(self, master, capsys):
+        call_command("create_chat_token", "U001", mcp=True)
+        return capsys.readouterr().out.strip()
+
+    def status(self, server, token):
+        return post_call(Client(server), *COUNT, {"Authorization": f"Bearer {token}"}).status
+
+    def test_calls_as_its_user(self, server, master, token):
+        assert (self.status(server, token), Conversation.objects.get().user) == (200, master)
+
+    @pytest.mark.parametrize("scheme", ["Token", "Bearer"])
+    def test_does_not_open_the_chat(self, server, token, scheme):
+        headers = {"Authorization": f"{scheme} {token}"}
+        assert Client(server).send("hi", headers=headers).status == 401
+
+    def test_is_revoked_with_the_api_token(self, server, token):
+        call_command("create_chat_token", "U001", replace=True)
+        assert self.status(server, token) == 401
+
+    def test_ends_with_its_account(self, server, token):
+        User.objects.update(is_active=False)
+        assert self.status(server, token) == 401
+
+    def test_must_be_whole(self, server, token):
+        broken = [token[:-1], token.rpartition(".")[0], "mcp.", "mcp.eA.0", "mcp.!.0", "mcp.AA.0"]
+        assert {self.status(server, text) for text in broken} == {401}

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from agent import Assistant, tool
 from conversations.checks import chat_problems
 from tests.support.servers import ROOT
 
@@ -40,3 +41,17 @@ def test_the_check_notices_that_nobody_can_sign_in(settings):
     settings.XIUXIAN_CHAT = ON
     settings.INSTALLED_APPS = [app for app in settings.INSTALLED_APPS if "authtoken" not in app]
     assert [problem.id for problem in chat_problems()] == ["conversations.W010"]
+
+
+@tool
+def get_outcome() -> str:
+    """The result of a match."""
+    return "won"
+
+
+clashing = Assistant(tools=[get_outcome])
+
+
+def test_the_check_notices_a_tool_with_the_name_of_ours(settings):
+    settings.XIUXIAN_CHAT = ON | {"ASSISTANT": f"{__name__}.clashing"}
+    assert [problem.id for problem in chat_problems()] == ["conversations.E011"]

@@ -8,6 +8,7 @@ from mcp_types import ElicitationCapability, ElicitResult
 
 from chatproject.sect.models import Cultivator
 from conversations.models import Conversation, XiuxianChatMessage
+from tests.conversations.teaching.samples import SECRET_HALL, define
 from tests.support.client import Client
 from tests.support.logins import session_key
 from tests.support.mcp_client import CURRENT, OLDER, Mcp, bearer, post_call
@@ -46,6 +47,33 @@ def test_the_review_admin_shows_the_call_and_the_client(server, mcp):
         shown = Client(server).get(f"/admin/conversations/conversation/{page}", cookie).body
         assert "MCP · Tester" in shown
         assert COUNT in shown
+
+
+def test_reviewers_can_part_calls_from_chats(server, mcp, api):
+    mcp.query(COUNT)
+    api.send("a typed question")
+    cookie = {"Cookie": f"sessionid={session_key(User.objects.create_superuser('root'))}"}
+    pages = (
+        Client(server).get(f"/admin/conversations/conversation/?source={source}", cookie).body
+        for source in ("chat", "mcp")
+    )
+    assert [("a typed question" in page, COUNT in page) for page in pages] == [
+        (True, False),
+        (False, True),
+    ]
+
+
+def test_the_instructions_have_the_users_own_definitions(server, disciple):
+    define("核心弟子")
+    define("机密人数", sql=SECRET_HALL)
+    define("北方的词", tenant="north")
+    told = Mcp(server, bearer(disciple)).use(lambda client: client.instructions)
+    assert [term in told for term in ("核心弟子", "机密人数", "北方的词")] == [True, False, False]
+
+
+def test_a_query_in_steps_comes_with_them(mcp):
+    sql = "WITH a AS (SELECT peak, count(*) n FROM cultivator GROUP BY 1) SELECT max(n) FROM a"
+    assert len(mcp.query(sql)["details"]) >= 2
 
 
 def test_a_user_has_their_own_rows_and_tools(server, mcp, disciple):

@@ -129,6 +129,8 @@ def run_query(
         ctx.notify(table.caption)
     names = [output.name for output in select.outputs]
     result = {"caption": table.caption, "columns": names}
+    if table.details and not shown:
+        result["details"] = table.details
     rows = _first_whole_rows(table.rows, names, MODEL_CHARACTERS - _size([result, notes]))
     if len(rows) < table.total:
         notes.append(f"{table.total - len(rows)} more rows are not listed here.")
