@@ -15,6 +15,8 @@ MAX_CANDIDATES = 8
 APPROVAL_LIFETIME = timedelta(hours=1)
 # The id of the card that stands for all namesakes together.
 ALL_OF_THEM = "*"
+# Among a query's answers, this makes even a name in a plain list stand for one row.
+LISTED_NAMES = "listed names"
 ROWS_IN_TEXT = 10
 
 

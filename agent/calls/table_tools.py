@@ -179,10 +179,10 @@ class _Tables:
 
         return run_query(ctx, self.catalog, self.tables, sql, show)
 
-    def check(self, ctx: CallContext, sql: str, every_name: bool) -> None:
+    def check(self, ctx: CallContext, sql: str, every_name: bool) -> bool:
         from agent.tables.query.run.rows import check_query
 
-        check_query(ctx, self.catalog, self.tables, sql, every_name=every_name)
+        return check_query(ctx, self.catalog, self.tables, sql, every_name=every_name)
 
     def find(self, ctx: CallContext, table: Name, query: Sought, where: Where = "") -> Any:
         from agent.tables.query.run.records import find_record

@@ -14,7 +14,7 @@ from agent.calls.access import Access
 from conversations.api.base import ChatAPIView, json_response
 from conversations.api.described import described
 from conversations.api.serializers import requests, responses, saved
-from conversations.query_dates import fixed_dates, moving
+from conversations.query_dates import moving
 from conversations.rendering.tables import render_table
 from conversations.teaching import queries
 from conversations.teaching.answers import latest_choices
@@ -93,11 +93,11 @@ class SavedQuestionsView(SavedView):
         answers = await request_threads.run(self._prepare, fields)
         access = await self.access()
         try:
-            result = await queries.run_query(access, fields["sql"], answers)
+            result = await queries.run_to_keep(access, fields["sql"], answers)
         except queries.QueryRefused as refusal:
             raise refusals.invalid("sql", str(refusal)) from None
         if period := fields.pop("moves", ""):
-            fields["sql"] = await _moving(access, fields["sql"], result, period)
+            fields["sql"], result = await _moving(access, fields["sql"], result, period)
         question = await request_threads.run(self._add, fields | {"answers": result.answers})
         [data] = await self.described_for_caller([question])
         return json_response(data, 201)
@@ -122,14 +122,15 @@ class SavedQuestionsView(SavedView):
         return self.question(str(question.pk))
 
 
-async def _moving(access: Access, sql: str, fixed: queries.Result, period: str) -> str:
+async def _moving(
+    access: Access, sql: str, fixed: queries.Result, period: str
+) -> tuple[str, queries.Result]:
     """The query with dates that move, provided that today it gives what it gave. Raises Refusal."""
-    with suppress(ValueError, OverflowError, queries.QueryRefused):
-        sql = moving(sql, period)
-        table = (await queries.run_query(access, sql, fixed.answers)).table
-        is_same = (table.rows, table.total) == (fixed.table.rows, fixed.table.total)
-        if is_same and not fixed_dates(sql):
-            return sql
+    with suppress(queries.QueryRefused):
+        if moved := moving(sql, period):
+            result = await queries.run_query(access, moved, fixed.answers)
+            if result.has_rows_of(fixed):
+                return moved, result
     raise refusals.invalid("moves", _("The dates of this query cannot be made to move."))
 
 

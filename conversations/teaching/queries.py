@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
@@ -14,7 +15,7 @@ from agent.calls.access import Access
 from agent.calls.checking import can_query
 from agent.calls.runner import Call, Caller, run_call
 from agent.events import DataTable
-from agent.questions import CallState, Pause
+from agent.questions import LISTED_NAMES, CallState, Pause
 from agent.threads import (
     request_context,
     run_until_cancelled,
@@ -48,6 +49,10 @@ class Result:
     table: DataTable
     answers: dict[str, str]
 
+    def has_rows_of(self, other: "Result") -> bool:
+        """Whether the two show the same."""
+        return (self.table.rows, self.table.total) == (other.table.rows, other.table.total)
+
 
 async def run_query(
     access: Access, sql: str, answers: Mapping[str, str], chart: str = ""
@@ -68,6 +73,20 @@ async def run_query(
         raise QueryRefused(_("The query cannot run: %(cause)s") % {"cause": step.tool_output})
     table = next((part for part in reported if isinstance(part, DataTable)), None)
     return Result(table or _empty_table(step.tool_output, sql), call.state.answers)
+
+
+async def run_to_keep(access: Access, sql: str, answers: Mapping[str, str]) -> Result:
+    """As `run_query`, but a name in a list is settled too, if only one row has it now.
+
+    Otherwise the list would show whoever has that name on a later day.
+    """
+    result = await run_query(access, sql, answers)
+    with suppress(QueryRefused):
+        settled = await run_query(access, sql, result.answers | {LISTED_NAMES: "one"})
+        has_more = settled.answers.keys() - {*result.answers, LISTED_NAMES}
+        if has_more and settled.has_rows_of(result):
+            return settled
+    return result
 
 
 async def run_from_file(access: Access, sql: str, answers: Mapping[str, str]) -> Result:

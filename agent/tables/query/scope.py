@@ -85,12 +85,16 @@ class Statement:
     """What all the SELECTs of one statement share.
 
     `tables` may follow FROM. With `one_row_per_name`, a name never stands for all its namesakes.
+    With `checks_ids`, an id is refused as a name is, unless it is a row's that the user may see.
     """
 
     ctx: CallContext
     catalog: Catalog
     tables: Sequence[Table]
     one_row_per_name: bool = False
+    checks_ids: bool = False
+    # Whether a name or an id has been looked up, so that more than the schema decides.
+    names_rows: bool = False
     named_selects: dict[str, Any] = field(default_factory=dict)
     scopes: list["Scope"] = field(default_factory=list)
     selects: list[Any] = field(default_factory=list)

@@ -82,7 +82,7 @@ class QueryAdmin(TenantAdmin):
 
     def preview_view(self, request: HttpRequest) -> HttpResponse:
         """The result of the posted query, for the reviewer's eyes."""
-        from conversations.query_dates import fixed_dates
+        from conversations.query_dates import PERIODS, fixed_dates, moving
         from conversations.rendering.tables import render_table
         from conversations.teaching.queries import NameUnsettled
 
@@ -93,7 +93,8 @@ class QueryAdmin(TenantAdmin):
             context["table"] = SafeString(
                 render_table(result.table, downloads={}, show_query=False)
             )
-            context["fixed_dates"] = fixed_dates(result.table.query or "")
+            if dates := fixed_dates(sql := result.table.query or ""):
+                context |= {"fixed_dates": dates, "moved": {p: moving(sql, p) for p in PERIODS}}
         context["choice" if isinstance(trial.refusal, NameUnsettled) else "refusal"] = trial.refusal
         return TemplateResponse(request, "admin/conversations/teaching/preview.html", context)
 
@@ -126,6 +127,7 @@ class LessonAdmin(QueryAdmin):
 
     def save_model(self, request: HttpRequest, obj: Lesson, form: Any, change: bool) -> None:
         """Its last editor is the one as whom it is checked after a migration."""
+        from conversations.query_dates import fixed_dates
         from conversations.teaching.lessons import is_too_long
 
         obj.author_id = request.user.pk
@@ -133,6 +135,9 @@ class LessonAdmin(QueryAdmin):
         if is_too_long(obj):
             text = _("It is saved, but too long to be given to the model. Please shorten it.")
             self.message_user(request, text, messages.WARNING)
+        if dates := ", ".join(fixed_dates(obj.sql)):
+            text = _("These dates are fixed: %(dates)s. If they should move, open it and say how.")
+            self.message_user(request, text % {"dates": dates}, messages.WARNING)
 
 
 class DefinitionAdmin(LessonAdmin):

@@ -9,6 +9,13 @@ SECRET_HALL = f"{COUNT} WHERE peak = '暗堂'"
 NAMESAKE = (
     "SELECT id, realm FROM cultivator WHERE id IN (SELECT id FROM cultivator WHERE name = '张三')"
 )
+ABOUT_HIDDEN = [
+    SECRET_HALL,
+    "SELECT name, realm FROM cultivator WHERE name = '{0.name}'",
+    "SELECT realm FROM cultivator WHERE id = '{0.pk}'",
+    "SELECT sum(amount) FROM ledger_entry WHERE cultivator_id IN ('U022', 'id:{0.pk}')",
+    "SELECT count(*) FROM cultivator WHERE peak = {0.peak_id}",
+]
 
 
 def verify(question, sql=ELITE, **fields):
@@ -21,6 +28,10 @@ def define(term, meaning="资质为甲等", **fields):
 
 def elite_count():
     return Cultivator.objects.filter(aptitude="甲等").count()
+
+
+def about_hidden(sql):
+    return sql.format(Cultivator.objects.filter(peak__secret=True).first())
 
 
 def hidden_name():

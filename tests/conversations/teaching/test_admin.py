@@ -170,3 +170,16 @@ def test_what_migrate_cannot_check_is_checked_by_the_list(boss, master):
         False,
         None,
     ]
+
+
+def test_a_reviewer_who_sees_less_flags_nothing_as_broken(master):
+    row = verify("暗堂有几人", SECRET_HALL, author=master, runs=None)
+    logged_in(staff("view_verifiedquestion")).get(VERIFIED)
+    assert VerifiedQuestion.objects.get(pk=row.pk).runs is None
+
+
+def test_a_reviewer_is_told_of_fixed_dates_and_can_make_them_move(boss):
+    sql = "SELECT count(*) FROM ledger_entry WHERE date >= '2020-11-01'"
+    page = boss.post(f"{VERIFIED}verify/{answered('上个月', sql).pk}/", follow=True)
+    assert "These dates are fixed: 2020-11-01." in page.text
+    assert boss.post(f"{VERIFIED}preview/", {"sql": sql}).text.count("data-sql=") == 4

@@ -12,11 +12,11 @@ from agent.events import DataTable
 from chatproject.sect.models import Cultivator, LedgerEntry
 from chatproject.sect.sample.lessons import load_lessons
 from conversations.management.acting import as_user
-from conversations.query_dates import moving
+from conversations.query_dates import fixed_dates, moving
 from conversations.rendering.tables import render_table
 from conversations.teaching.models import SavedQuestion
 from conversations.teaching.queries import run_query, with_access
-from tests.conversations.teaching.samples import COUNT, SECRET_HALL, hidden_name
+from tests.conversations.teaching.samples import ABOUT_HIDDEN, COUNT, about_hidden, hidden_name
 
 SAVED = "/api/v1/saved-questions/"
 DISCIPLE = "?mockUserId=U002"
@@ -75,16 +75,19 @@ def test_it_is_private_until_it_is_shared(demo):
     assert rows(demo, key, DISCIPLE) == [[Cultivator.objects.filter(peak__secret=False).count()]]
 
 
-@pytest.mark.parametrize(
-    "sql", [SECRET_HALL, "SELECT name, realm FROM cultivator WHERE name = '{}'"]
-)
+@pytest.mark.parametrize("sql", ABOUT_HIDDEN)
 def test_a_shared_one_that_its_reader_cannot_run_says_so_and_no_more(demo, sql):
-    key = saved(demo, sql.format(hidden_name()), shared=True)
+    key = saved(demo, about_hidden(sql), shared=True)
     [entry], refusal = listed(demo, DISCIPLE), run(demo, key, DISCIPLE)
     assert (entry["runnable"], entry["sql"], refusal.refusal) == (False, "", (403, "FORBIDDEN"))
     assert not any(
         word in str(entry) + refusal.body for word in ("My title", "暗堂", hidden_name())
     )
+
+
+def test_a_shared_one_may_name_a_visible_row_by_its_id(demo):
+    key = saved(demo, "SELECT name FROM cultivator WHERE id = 'id:U022'", shared=True)
+    assert rows(demo, key, DISCIPLE) == [["张三"]]
 
 
 def test_sharing_takes_a_permission(demo):
@@ -125,6 +128,33 @@ def test_a_person_stays_that_person_when_a_namesake_comes(demo, ledger):
     assert [count for _name, count in rows(demo, key)] == [entries]
 
 
+@pytest.mark.parametrize(
+    ("sql", "moves"),
+    [
+        ("SELECT id FROM cultivator WHERE name = '王五'", None),
+        ("SELECT id, row_number() OVER (ORDER BY id) FROM cultivator WHERE name = '王五'", None),
+        (
+            "SELECT DISTINCT cultivator.id FROM ledger_entry WHERE cultivator = '王五' "
+            "AND cultivator.status = '正常' AND date > '2020-01-01'",
+            "year",
+        ),
+    ],
+)
+def test_a_person_stays_that_person_when_another_takes_the_name(demo, ledger, sql, moves):
+    key, meant = saved(demo, sql, moves=moves), Cultivator.objects.get(name="王五").pk
+    Cultivator.objects.filter(pk=meant).update(name="王小五")
+    Cultivator.objects.filter(pk="U022").update(name="王五")
+    assert [row[0] for row in rows(demo, key)] == [meant]
+
+
+@pytest.mark.parametrize(("selected", "name"), [("count(*)", "王五"), ("id", "张三")])
+def test_a_count_or_a_list_of_namesakes_is_about_the_name(demo, selected, name):
+    key = saved(demo, f"SELECT {selected} FROM cultivator WHERE name = '{name}'")
+    before = rows(demo, key)
+    Cultivator.objects.filter(pk="U001").update(name=name)
+    assert rows(demo, key) != before
+
+
 @pytest.mark.parametrize("sends_answers", [True, False])
 def test_the_namesake_that_was_chosen_in_the_chat_is_kept(demo, ledger, sends_answers):
     demo.send("张三花了多少灵石")
@@ -141,7 +171,7 @@ def test_the_namesake_that_was_chosen_in_the_chat_is_kept(demo, ledger, sends_an
         ({"sql": "DELETE FROM cultivator"}, "SELECT"),
         ({"title": "  "}, "title"),
         ({"answers": ["U022"]}, "answers"),
-        ({"sql": f"{COUNT} WHERE root_element != '2026-01'", "moves": "day"}, "moves"),
+        ({"sql": f"{COUNT} WHERE root_element != '2026-13-01'", "moves": "day"}, "moves"),
     ],
 )
 def test_what_cannot_be_saved_is_refused_with_its_cause(demo, fields, cause):
@@ -155,11 +185,18 @@ def spent_in(month):
     return entries.aggregate(total=Sum("amount"))["total"]
 
 
-@pytest.mark.parametrize("moves", ["month", None])
-def test_last_month_moves_with_the_calendar_if_its_owner_says_so(demo, ledger, master, moves):
+@pytest.mark.parametrize(
+    ("condition", "moves"),
+    [
+        ("date BETWEEN '{0:%Y-%m}-01' AND '{0}'", None),
+        ("date BETWEEN '{0:%Y-%m}-01' AND '{0}'", "month"),
+        ("date BETWEEN timestamp '{0:%Y-%m}-01 00:00' AND '{0} 23:59:59'", "month"),
+        ("to_char(date, 'YYYY-MM') = '{0:%Y-%m}'", "month"),
+    ],
+)
+def test_last_month_moves_if_its_owner_says_so(demo, ledger, master, condition, moves):
     end = timezone.localdate().replace(day=1) - timedelta(days=1)
-    period = f"BETWEEN '{end.replace(day=1)}' AND '{end}'"
-    sql = f"SELECT sum(amount) FROM ledger_entry WHERE date {period}"
+    sql = f"SELECT sum(amount) FROM ledger_entry WHERE {condition.format(end)}"
     entry = save(demo, sql, moves=moves).json()
     earlier = timezone.now() - timedelta(days=100)
     with mock.patch("django.utils.timezone.now", return_value=earlier):
@@ -182,6 +219,23 @@ def test_a_date_is_counted_from_the_start_of_its_period(written, period, meant):
     now = timezone.now().replace(2026, 3, 18, 4)
     with mock.patch("django.utils.timezone.now", return_value=now):
         assert moving(f"d >= {written}", period) == f"d >= CAST({meant} AS date)"
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "extract(year FROM date) = 2026 AND extract(month FROM date) = 11",
+        "date_part('year', date) IN (2026)",
+        "YEAR(date) >= 2026",
+        "date >= make_date(2026, 11, 1)",
+        "date >= '2026/11/01'",
+    ],
+)
+def test_dates_that_cannot_move_are_known_to_be_fixed(condition):
+    assert ([text[:4] for text in fixed_dates(condition)], moving(condition, "month")) == (
+        ["2026"],
+        None,
+    )
 
 
 def test_the_demos_questions_run_for_both_of_its_accounts(demo, ledger, master, disciple):

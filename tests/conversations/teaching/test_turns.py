@@ -15,15 +15,15 @@ from conversations.teaching.budgets import today
 from conversations.teaching.lessons import DATED, Teacher, lessons_of
 from conversations.teaching.models import DailyTokens
 from tests.conversations.teaching.samples import (
+    ABOUT_HIDDEN,
     COUNT,
     ELITE,
-    SECRET_HALL,
+    about_hidden,
     define,
-    hidden_name,
     verify,
 )
 from tests.support.client import Client
-from tests.support.provider import calls, says
+from tests.support.provider import Gate, HangUp, Refuse, calls, chunk, says, text
 from tests.support.scripts import FIND_NAMESAKES
 from tests.support.servers import chat_server
 
@@ -83,14 +83,12 @@ def test_long_examples_add_at_most_1500_bytes(api, provider):
     assert 1000 < len(sent(provider, api, "核心弟子").encode()) - len(before.encode()) <= 1500
 
 
-@pytest.mark.parametrize(
-    "sql", [SECRET_HALL, "SELECT name, realm FROM cultivator WHERE name = '{}'"]
-)
+@pytest.mark.parametrize("sql", ABOUT_HIDDEN[:3])
 @pytest.mark.parametrize("teach", [verify, define])
 def test_a_lesson_that_names_a_hidden_row_is_kept_from_the_model(
     api, outsider, provider, teach, sql
 ):
-    teach("机密人数", sql=(sql := sql.format(hidden_name())))
+    teach("机密人数", sql=(sql := about_hidden(sql)))
     assert sql in sent(provider, api, "机密人数")
     assert sql not in sent(provider, outsider, "机密人数")
 
@@ -172,6 +170,31 @@ def test_tokens_are_counted_even_without_a_budget_and_outlive_the_conversation(a
     assert list(DailyTokens.objects.values_list("day", "user", "tokens")) == [
         (today(), master.pk, 36)
     ]
+
+
+def spent():
+    return sum(DailyTokens.objects.values_list("tokens", flat=True))
+
+
+def test_stopping_just_before_the_end_is_not_free(api, provider):
+    provider.script(says("word" * 5000, Gate()))
+    turn = api.open("hi")
+    turn.until("CONTENT")
+    api.stop(turn)
+    assert 5000 < spent() < 10_000
+
+
+@pytest.mark.parametrize("ending", [[0.1, HangUp()], [chunk("stop")]], ids=["cut", "no count"])
+def test_a_response_that_the_provider_did_not_count_is_not_free(api, provider, ending):
+    provider.script([text("word" * 5000), *ending])
+    api.send("hi")
+    assert 5000 < spent() < 10_000
+
+
+def test_a_refused_request_is_free(api, provider):
+    provider.script(Refuse(503))
+    api.send("hi")
+    assert spent() == 0
 
 
 @pytest.mark.slow

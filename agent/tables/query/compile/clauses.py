@@ -7,6 +7,7 @@ from typing import Any
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
+from agent.questions import LISTED_NAMES
 from agent.tables.query.compile.engine_sources import note_matching, push_down
 from agent.tables.query.compile.grouping import group, grouping_sets, hand_over_groups, roll_up
 from agent.tables.query.compile.repeats import check_paths, check_repeats
@@ -228,7 +229,8 @@ def _slice(select: Select, syntax: Any) -> None:
 def _is_about_one_row(select: Select) -> bool:
     """Whether namesakes among the table's own rows would be mixed, or one of them be picked."""
     scope = select.scope
-    if select.limit == 1 and not (select.sorting or select.is_grouped):
+    is_one = select.limit == 1 and not select.sorting
+    if (is_one or LISTED_NAMES in scope.statement.ctx.state.answers) and not select.is_grouped:
         return True
     targets = (key.real.identifies for key in select.keys)
     if any(target and not target.parent and not target.title for target in targets):

@@ -31,7 +31,7 @@ from agent.tables.query.plan.terms import (
     one_of,
 )
 from agent.tables.query.resolve.columns import as_pointer
-from agent.tables.query.resolve.namesakes import is_name, named_rows, without_guesses
+from agent.tables.query.resolve.namesakes import check_ids, is_name, named_rows, without_guesses
 from agent.tables.query.scope import CONDITIONS, Scope, compiles, predicate
 
 SIGNS = {exp.EQ: "=", exp.NEQ: "=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
@@ -231,6 +231,10 @@ def _equals_any(scope: Scope, left: Term, values: list[Term], negated: bool, syn
     tests, words, subjects, subject = [], [], [], left
     if left.identifies and left.kind != "row":
         values = [_without_id_prefix(value) for value in values]
+    if scope.statement.checks_ids:
+        fixed = (value for value in values if value.is_constant)
+        ids = [v for v in fixed if v.kind == "number" or not _names_a_row(scope, left, v)]
+        check_ids(scope, left, ids)
     if not negated:
         values = without_guesses(scope, left, values, syntax)
     if _are_plain(left, values):

@@ -10,6 +10,7 @@ from pydantic_ai import ToolFailed
 from sqlglot import exp
 
 from agent.questions import ALL_OF_THEM, MAX_CANDIDATES, Candidate
+from agent.tables.names.ids import by_key
 from agent.tables.names.lookup import (
     distinct_labels,
     find_keys,
@@ -28,6 +29,16 @@ from agent.tables.text import fold, nearest
 
 # A longer list of ids is a ranking or the like, and no guess at one person.
 MAX_CHECKED_IDS = 10
+
+
+def check_ids(scope: Scope, term: Term, values: list[Term]) -> None:
+    """If `term` is a row's id, refuse a value that no row of this user's has."""
+    if not (term.identifies and (view := term.identifies.view)):
+        return
+    for value in values:
+        scope.statement.names_rows = True
+        if not by_key(view.rows.using(scope.database), str(value.value)):
+            raise ToolFailed(f"No record has the id {value.text}.")
 
 
 def without_guesses(scope: Scope, term: Term, values: list[Term], syntax: Any) -> list[Term]:
@@ -90,6 +101,7 @@ def named_rows(scope: Scope, term: Term, given: Term, syntax: Any) -> tuple[Q, s
     assert subject.identifies
     node = subject.identifies
     view, text = view_of(node), str(given.value)
+    scope.statement.names_rows = True
     if view.refused:
         raise ToolFailed(f"This user may not read {'.'.join(node.path)}. Only IS NULL works on it.")
     if term.kind == "row" and given.kind == "number":

@@ -33,14 +33,16 @@ def check_query(
     sql: str,
     *,
     every_name: bool = False,
-) -> None:
+) -> bool:
     """Raise ToolFailed if a query would be refused, or pause the call, without running it.
 
-    With `every_name`, each name in it is settled on one row, even that of the rows which it lists.
+    With `every_name`, each name in it is settled on one row, even that of the rows which it lists,
+    and each id must be a row's. Returns whether any name or id was looked up.
     """
-    statement = Statement(ctx, catalog, tables, one_row_per_name=every_name)
+    statement = Statement(ctx, catalog, tables, one_row_per_name=every_name, checks_ids=every_name)
     with explained(), statement.limited():
         compile_query(statement, parse(sql))
+    return statement.names_rows
 
 
 def select_rows(statement: Statement, syntax: Any, limit: int) -> Selected:

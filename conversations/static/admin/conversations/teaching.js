@@ -44,6 +44,10 @@ function watch(form, output) {
   output.onclick = ({ target }) => {
     const card = target.closest("[data-key]");
     if (card) settle({ ...settled(), [card.dataset.key]: card.value });
+    if (target.dataset.sql) {
+      sql.value = target.dataset.sql;
+      refresh();
+    }
   };
   refresh();
 }
