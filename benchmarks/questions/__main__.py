@@ -1,4 +1,4 @@
-"""Times twenty questions beside hand-written SQL: python -m benchmarks.questions [ROWS …]
+"""Times twenty questions beside hand-written SQL: python -m benchmarks.questions [ROWS]
 
 Each size has a database of its own: a file in the temporary directory or, with DATABASE_URL, a test
 database on that server. A call is timed from the request to the finished table, so it includes
@@ -23,8 +23,8 @@ from benchmarks import report
 from benchmarks.processes import Failed
 
 # Each question is repeated for about so long, but at least twice.
-SECONDS_EACH = 1.5
-MAX_ROUNDS = 15
+SECONDS_EACH = 3
+MAX_ROUNDS = 30
 
 
 @contextmanager
@@ -44,6 +44,8 @@ def shop(rows: int, *, keep: bool) -> Iterator[None]:
         if not Line.objects.exists():
             report.note(f"Filling {name}")
             fill(rows)
+        if (count := Line.objects.count()) != rows:
+            raise Failed(f"{name} has {count} lines. Run this without --keep.")
         yield
     finally:
         connection.creation.destroy_test_db(original, verbosity=0, keepdb=keep)
@@ -139,11 +141,11 @@ def measure(rows: int, only: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", type=int, nargs="*", default=[100_000, 1_000_000])
-    parser.add_argument("--keep", action="store_true", help="keep the databases for the next run")
+    parser.add_argument("rows", type=int, nargs="?", default=100_000)
+    parser.add_argument("--keep", action="store_true", help="keep the database for the next run")
     parser.add_argument("--only", default="", help="the questions whose titles have this text")
     options = parser.parse_args()
-    if min(options.rows) < 10_000:
+    if options.rows < 10_000:
         parser.error("The questions need at least 10,000 rows.")
     os.environ["DJANGO_SETTINGS_MODULE"] = "benchmarks.questions.settings"
     django.setup()
@@ -151,9 +153,8 @@ def main() -> None:
 
     time_limit.SECONDS = 120  # a busy machine must still give a figure
     print(report.machine(), flush=True)
-    for rows in options.rows:
-        with shop(rows, keep=options.keep):
-            measure(rows, options.only)
+    with shop(options.rows, keep=options.keep):
+        measure(options.rows, options.only)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from django.db import connection
 
 from benchmarks.questions.seed import GIVEN, SURNAMES
 
-# Of customer 4321. The 800,000 names come round again only after customer 800,000.
+# Those of customer 4321.
 NAME = SURNAMES[4321 % 20] + GIVEN[4321 // 20 % 200] + GIVEN[4321 // 4000]
 EMAIL = "user4321@example.com"
 MONTH = {
