@@ -34,7 +34,8 @@ def stored_spellings(
     }
     if not (all(letters.values()) and index.sorts_by_character(letters.values())):
         return None
-    walk, found = _Walk(index, set(letters.values()), nothing), defaultdict(set)
+    walk = _Walk(index, set(letters.values()), nothing)
+    found: dict[str, set[str]] = defaultdict(set)
     value, start = None, walk.beyond(b"")[1]
     for _step in range(MAX_STEPS):
         if start is None or not (row := index.first_from(start, value)):

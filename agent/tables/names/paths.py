@@ -14,6 +14,7 @@ from agent.tables.indexes import held_exactly, is_one_of
 from agent.tables.secrets import masked, masked_column
 from agent.tables.table import Table
 
+# More keys than these are left in a subquery.
 MAX_KEYS = 900
 
 

@@ -94,8 +94,8 @@ def among_rows(scope: Scope, node: Any, negated: bool) -> Term:
             _("%(value)s is not among %(other)s") if negated else _("%(value)s is among %(other)s")
         ) % words
     if negated and isinstance(holds, In) and scope.clause == "WHERE" and not have_rows(lefts):
-        test = predicate(_not_among(holds), False, text, *lefts, *select.scope.borrowed)
-        return replace(test, is_negated=True)
+        absent = predicate(_not_among(holds), False, text, *lefts, *select.scope.borrowed)
+        return replace(absent, is_negated=True)
     return predicate(
         is_not(holds) if for_all else holds,
         negated,
