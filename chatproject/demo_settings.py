@@ -2,7 +2,7 @@
 
 from chatproject import settings
 from chatproject.settings import *  # noqa: F403
-from conversations.mcp_setup import has_sdk
+from conversations.common.mcp_setup import has_sdk
 
 ALLOWED_HOSTS = settings.LOOPBACK_HOSTS
 SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = False

@@ -17,7 +17,7 @@ from django.db import connections
 from django.template import TemplateDoesNotExist
 from django.template.loader import get_template
 
-from conversations import mcp_setup
+from conversations.common import mcp_setup
 
 
 def check_chat(**kwargs: Any) -> list[CheckMessage]:

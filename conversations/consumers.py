@@ -25,8 +25,8 @@ from django.utils import translation
 
 from conversations.admin import socket_pass
 from conversations.admin.views.progress import TurnProgress
+from conversations.common.tenants import is_under, set_tenant
 from conversations.models import Conversation, Status, Turn
-from conversations.tenants import is_under, set_tenant
 from conversations.turns import broadcast
 from conversations.turns.following import follow
 from conversations.turns.threads import request_threads

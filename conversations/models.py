@@ -50,7 +50,7 @@ class Conversation(models.Model):
     )
     # The id that clients see. They may invent one, so it is unique only for its user.
     key = ExactCharField(_("conversation id"), max_length=64, default=new_key)
-    # See conversations.tenants. Null in rows of the first release, until they are continued.
+    # See conversations.common.tenants. Null in rows of the first release, until they are continued.
     tenant = ExactCharField(max_length=TENANT_LENGTH, null=True, editable=False)  # type: ignore[misc]
     # Set when such a row is continued, since its first messages may be any tenant's.
     predates_tenants = models.BooleanField(default=False, editable=False)

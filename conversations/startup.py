@@ -10,7 +10,7 @@ from django.urls import get_resolver
 from agent.errors import ModelNotConfigured
 from conversations import conf, urls
 from conversations.checks import chat_problems, check_project
-from conversations.lazy_views import LazyView
+from conversations.common.lazy_views import LazyView
 from conversations.turns.shutdown import finish_loop_at_exit
 
 logger = logging.getLogger(__name__)

@@ -2,8 +2,9 @@
 
 from django.urls import path, re_path
 
-from conversations import mcp_setup, page
-from conversations.lazy_views import LazyView
+from conversations import page
+from conversations.common import mcp_setup
+from conversations.common.lazy_views import LazyView
 
 app_name = "conversations"
 

@@ -11,8 +11,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.functional import SimpleLazyObject
 from django.utils.text import capfirst
 
+from conversations.common.tenants import has_tenants, tenant_of, wholly_under
 from conversations.models import Conversation
-from conversations.tenants import has_tenants, tenant_of, wholly_under
 
 if TYPE_CHECKING:
     from conversations.admin import views as views

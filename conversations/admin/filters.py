@@ -14,9 +14,9 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from agent.orm_internals import has_condition
-from conversations import mcp_setup
 from conversations.admin import days
 from conversations.admin.facts import FAILURES
+from conversations.common import mcp_setup
 from conversations.models import Problem, Question, Status, Turn, XiuxianChatMessage
 
 # Clients invent topics, so there may be any number of them.

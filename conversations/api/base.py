@@ -26,7 +26,7 @@ from agent.record import storable
 from agent.threads import thread_context
 from conversations import conf
 from conversations.api import callers
-from conversations.tenants import tenant_of
+from conversations.common.tenants import tenant_of
 from conversations.turns import refusals
 from conversations.turns.refusals import Refusal
 from conversations.turns.threads import on_request_thread

@@ -13,8 +13,8 @@ from conversations.api.described import described
 from conversations.api.downloads import CONTENT_TYPES, make_file, write_file
 from conversations.api.files import file_response
 from conversations.api.serializers import responses
+from conversations.common.tenants import under
 from conversations.models import Question
-from conversations.tenants import under
 from conversations.turns.questions import all_rows
 from conversations.turns.refusals import Refusal
 from conversations.turns.threads import request_threads

@@ -28,13 +28,13 @@ from conversations.api.base import ChatAPIView
 from conversations.api.described import described
 from conversations.api.files import file_response
 from conversations.api.serializers import responses
+from conversations.common.tenants import under
 from conversations.models import XiuxianChatMessage
 from conversations.panel.focus import Focus, apply_focus
 from conversations.panel.stored import offer_earlier_rows
 from conversations.rendering import spreadsheets
 from conversations.rendering.tables import column_kinds
 from conversations.rendering.values import read_value
-from conversations.tenants import under
 from conversations.turns.attachments import files_of
 from conversations.turns.refusals import Refusal
 from conversations.turns.threads import on_request_thread, release_request_thread, request_threads

@@ -15,6 +15,8 @@ from agent.record import storable
 from conversations.api.base import ChatAPIView, json_response
 from conversations.api.described import described
 from conversations.api.serializers import requests, responses
+from conversations.common.search_words import Word, words
+from conversations.common.tenants import under
 from conversations.models import (
     BACK_IN_QUEUE,
     Conversation,
@@ -23,8 +25,6 @@ from conversations.models import (
     Turn,
     XiuxianChatMessage,
 )
-from conversations.search_words import Word, words
-from conversations.tenants import under
 from conversations.turns import broadcast, questions, refusals
 from conversations.turns.deletion import delete_conversations
 from conversations.turns.storage import end_abandoned

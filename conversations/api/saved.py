@@ -14,7 +14,7 @@ from agent.calls.access import Access
 from conversations.api.base import ChatAPIView, json_response
 from conversations.api.described import described
 from conversations.api.serializers import requests, responses, saved
-from conversations.query_dates import moving
+from conversations.common.query_dates import moving
 from conversations.rendering.tables import render_table
 from conversations.teaching import queries
 from conversations.teaching.answers import latest_choices

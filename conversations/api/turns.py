@@ -13,10 +13,10 @@ from conversations.api.chat import SixTypeMixin
 from conversations.api.described import described
 from conversations.api.serializers import requests, responses
 from conversations.api.streaming import turn_stream
+from conversations.common.tenants import under
 from conversations.dialects import Dialect
 from conversations.dialects.trace import Trace
 from conversations.models import Turn
-from conversations.tenants import under
 from conversations.turns import refusals
 from conversations.turns.following import has_read_everything
 from conversations.turns.threads import request_threads

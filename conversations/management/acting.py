@@ -11,8 +11,8 @@ from django.http import HttpRequest
 from agent.tenancy import scope_digest
 from agent.threads import request_context
 from conversations import conf
+from conversations.common.tenants import tenant_of
 from conversations.management.users import with_request
-from conversations.tenants import tenant_of
 
 R = TypeVar("R")
 

@@ -8,6 +8,7 @@ from django.db import connections, router
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from conversations.common.tenants import tenant_of
 from conversations.teaching.breakage import check_again
 from conversations.teaching.models import (
     Definition,
@@ -16,7 +17,6 @@ from conversations.teaching.models import (
     StoredQuery,
     VerifiedQuestion,
 )
-from conversations.tenants import tenant_of
 
 logger = logging.getLogger(__name__)
 

@@ -14,7 +14,8 @@ from rest_framework import authentication, exceptions
 from rest_framework.request import Request
 
 from agent.record import storable
-from conversations import mcp_setup, mcp_tokens
+from conversations.common import mcp_setup
+from conversations.mcp import tokens
 from conversations.models import CLIENT_LENGTH
 from conversations.turns.refusals import Refusal
 
@@ -38,9 +39,9 @@ class BearerAuthentication(authentication.TokenAuthentication):
 
     def authenticate_credentials(self, key: str) -> tuple[Any, Any]:
         """An API token, or the one for MCP alone."""
-        if not key.startswith(mcp_tokens.PREFIX):
+        if not key.startswith(tokens.PREFIX):
             return super().authenticate_credentials(key)
-        if (user := mcp_tokens.owner_of(key)) and user.is_active:
+        if (user := tokens.owner_of(key)) and user.is_active:
             return user, None
         raise exceptions.AuthenticationFailed
 

@@ -13,9 +13,9 @@ from django.utils.translation import gettext as _
 from agent.calls.access import Access
 from agent.calls.runner import Call
 from agent.record import storable
+from conversations.common.tenants import tenant_of, under
 from conversations.conf import DEFAULT_TIMEOUT, config
 from conversations.models import Conversation, Question, Status
-from conversations.tenants import tenant_of, under
 from conversations.turns import questions, storage
 from conversations.turns.admission import Ask
 from conversations.turns.events import Ended

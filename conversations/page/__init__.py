@@ -6,7 +6,7 @@ from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.http import require_POST
 from django.views.i18n import set_language
 
-from conversations.lazy_views import LazyView
+from conversations.common.lazy_views import LazyView
 
 chat_page = LazyView("conversations.page.chat.chat_page")
 

@@ -13,7 +13,7 @@ from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 
 from agent.events import DataTable
-from conversations.query_dates import fixed_dates
+from conversations.common.query_dates import fixed_dates
 from conversations.rendering.charts import draw_chart
 from conversations.rendering.code import code_block
 from conversations.rendering.links import is_safe_link

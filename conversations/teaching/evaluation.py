@@ -13,11 +13,11 @@ from agent.tables.export import all_rows
 from agent.testing import Chat, Reply
 from agent.threads import run_on
 from conversations import conf
+from conversations.common.tenants import tenant_of
 from conversations.teaching.comparing import Row, comparable, is_ordered, same_result
 from conversations.teaching.lessons import Lessons, Teacher
 from conversations.teaching.models import Definition, Verdict, VerifiedQuestion, wording_key
 from conversations.teaching.queries import QueryRefused, run_from_file, run_query, with_access
-from conversations.tenants import tenant_of
 
 MAX_CHOICES = 5
 

@@ -11,7 +11,7 @@ from uuid import UUID
 from agent.calls.access import Access
 from agent.tables.names.spellings import UNSPACED, words_of
 from agent.threads import run_until_cancelled
-from conversations.query_dates import fixed_dates
+from conversations.common.query_dates import fixed_dates
 from conversations.teaching.models import Definition, Edition, Lesson, VerifiedQuestion
 from conversations.teaching.queries import may_read
 from conversations.teaching.ranking import Index

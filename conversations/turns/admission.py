@@ -24,6 +24,7 @@ from agent.events import Write
 from agent.questions import Pause
 from agent.runtime.memory import Memory, PastTurn
 from agent.runtime.undo import undo_message
+from conversations.common.tenants import is_under
 from conversations.models import (
     BACK_IN_QUEUE,
     TITLE_LENGTH,
@@ -37,7 +38,6 @@ from conversations.models import (
 )
 from conversations.panel.focus import Focus
 from conversations.teaching.lessons import Lessons, lessons_of
-from conversations.tenants import is_under
 from conversations.turns import attachments, questions, refusals, undo
 from conversations.turns.refusals import Refusal
 from conversations.turns.storage import FINISHED, end_abandoned, is_unanswered

@@ -14,8 +14,8 @@ from agent.calls.access import Access
 from agent.events import DataTable
 from agent.questions import Pause
 from agent.tenancy import connection_state_app
+from conversations.common.tenants import is_under
 from conversations.models import Conversation, Offer, Question, Turn, XiuxianChatMessage
-from conversations.tenants import is_under
 from conversations.turns.refusals import Refusal
 
 State = Question.State

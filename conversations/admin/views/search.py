@@ -6,8 +6,8 @@ from django.contrib.auth import get_user_model
 from django.db.models import CharField, Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Concat
 
+from conversations.common.search_words import Word, words
 from conversations.models import Question, ReviewNote, TableText, XiuxianChatMessage
-from conversations.search_words import Word, words
 
 # Below the number of parameters that SQLite takes in one query.
 MAX_LISTED_KEYS = 20_000

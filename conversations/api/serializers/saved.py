@@ -4,8 +4,8 @@ from typing import Any
 
 from rest_framework import serializers as s
 
+from conversations.common.query_dates import PERIODS, fixed_dates
 from conversations.models import TITLE_LENGTH
-from conversations.query_dates import PERIODS, fixed_dates
 from conversations.teaching import models
 
 

@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
 from conversations.management.users import user_named
-from conversations.mcp_tokens import for_mcp
+from conversations.mcp.tokens import for_mcp
 
 
 class Command(BaseCommand):

@@ -10,11 +10,11 @@ from django.http import HttpRequest
 from django.utils import translation
 
 from conversations import conf
+from conversations.common.tenants import tenant_of
 from conversations.management.user_command import UserCommand
 from conversations.teaching.evaluation import Examiner, Mark
 from conversations.teaching.lesson_files import read_lessons
 from conversations.teaching.models import Evaluation, Verdict, VerifiedQuestion
-from conversations.tenants import tenant_of
 
 
 class Command(UserCommand):

@@ -7,9 +7,9 @@ from typing import Any
 from django.core.management.base import CommandError
 from django.http import HttpRequest
 
+from conversations.common.tenants import tenant_of
 from conversations.management.user_command import UserCommand
 from conversations.teaching.lesson_files import as_csv
-from conversations.tenants import tenant_of
 
 
 class Command(UserCommand):

@@ -12,13 +12,13 @@ from django.http import HttpRequest
 
 from agent.approvals.admin_history import ADDITION, CHANGE
 from agent.calls.access import Access
+from conversations.common.tenants import tenant_of
 from conversations.management.user_command import UserCommand
 from conversations.teaching.history import log_edit
 from conversations.teaching.lesson_files import COLUMNS, read_lessons
 from conversations.teaching.lessons import is_too_long
 from conversations.teaching.models import Lesson, wording_key
 from conversations.teaching.queries import QueryRefused, run_from_file, with_access
-from conversations.tenants import tenant_of
 
 
 class Command(UserCommand):

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path, reverse
 
-from conversations.tenants import tenant_of
+from conversations.common.tenants import tenant_of
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]

@@ -8,8 +8,8 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
+from conversations.common.tenants import tenant_of
 from conversations.teaching.models import Lesson, SavedQuestion, validate_answers, wording_key
-from conversations.tenants import tenant_of
 
 if TYPE_CHECKING:
     from conversations.teaching.queries import QueryRefused, Result

@@ -15,11 +15,11 @@ from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
+from conversations.common.tenants import tenant_of
 from conversations.teaching.admin.base import TenantAdmin
 from conversations.teaching.admin.forms import QueryForm, TrialForm
 from conversations.teaching.breakage import check_again
 from conversations.teaching.models import SHARE_PERMISSION, Lesson, StoredQuery
-from conversations.tenants import tenant_of
 
 EXCERPT_LENGTH = 160
 
@@ -82,7 +82,7 @@ class QueryAdmin(TenantAdmin):
 
     def preview_view(self, request: HttpRequest) -> HttpResponse:
         """The result of the posted query, for the reviewer's eyes."""
-        from conversations.query_dates import PERIODS, fixed_dates, moving
+        from conversations.common.query_dates import PERIODS, fixed_dates, moving
         from conversations.rendering.tables import render_table
         from conversations.teaching.queries import NameUnsettled
 
@@ -127,7 +127,7 @@ class LessonAdmin(QueryAdmin):
 
     def save_model(self, request: HttpRequest, obj: Lesson, form: Any, change: bool) -> None:
         """Its last editor is the one as whom it is checked after a migration."""
-        from conversations.query_dates import fixed_dates
+        from conversations.common.query_dates import fixed_dates
         from conversations.teaching.lessons import is_too_long
 
         obj.author_id = request.user.pk

@@ -11,12 +11,12 @@ from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
+from conversations.common.tenants import tenant_of
 from conversations.models import Conversation, XiuxianChatMessage
 from conversations.teaching.admin.forms import try_query
 from conversations.teaching.admin.queries import LessonAdmin
 from conversations.teaching.answers import choices_in, queries_of, question_of
 from conversations.teaching.models import QUESTION_LENGTH, VerifiedQuestion, wording_key
-from conversations.tenants import tenant_of
 
 
 class VerifiedQuestionAdmin(LessonAdmin):

@@ -10,8 +10,8 @@ from django.contrib.auth.models import User
 
 from agent import Assistant
 from conversations import conf
+from conversations.common.tenants import tenant_of
 from conversations.models import Conversation
-from conversations.tenants import tenant_of
 from tests.conversations.admin.rows import (
     LIST,
     MESSAGES,

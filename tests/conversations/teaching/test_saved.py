@@ -11,8 +11,8 @@ from django.utils import timezone
 from agent.events import DataTable
 from chatproject.sect.models import Cultivator, LedgerEntry
 from chatproject.sect.sample.lessons import load_lessons
+from conversations.common.query_dates import fixed_dates, moving
 from conversations.management.acting import as_user
-from conversations.query_dates import fixed_dates, moving
 from conversations.rendering.tables import render_table
 from conversations.teaching.models import SavedQuestion
 from conversations.teaching.queries import run_query, with_access

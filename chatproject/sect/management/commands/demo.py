@@ -16,7 +16,8 @@ from chatproject.sect.models import Cultivator, DemoMark
 from chatproject.sect.sample import load_sample
 from chatproject.sect.sample.ledger import fill_ledger
 from chatproject.sect.sample.lessons import load_lessons
-from conversations import conf, mcp_setup
+from conversations import conf
+from conversations.common import mcp_setup
 
 
 class Command(BaseCommand):

@@ -4,7 +4,7 @@ from django.apps import apps
 from django.conf import settings
 from django.urls import URLPattern, path
 
-from conversations.lazy_views import LazyView
+from conversations.common.lazy_views import LazyView
 
 OLDEST_SDK = (2, 4)
 # The first that records which resource a token is for.

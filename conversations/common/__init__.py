@@ -1,0 +1,1 @@
+"""What several of this app's packages use. Each module uses none of those packages."""
