@@ -68,9 +68,9 @@ def seconds(works: list[Any], reset: Callable[[], object] = lambda: None) -> lis
 
 
 def csv_alone(data: bytes) -> object:
-    import chardet
+    from bs4 import UnicodeDammit
 
-    text = data.decode(chardet.detect(data)["encoding"] or "")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "gb18030"]).unicode_markup
     return list(csv.reader(io.StringIO(text, newline="")))
 
 
@@ -195,6 +195,7 @@ def main() -> None:
             ALLOWED_HOSTS=["testserver"],
             ROOT_URLCONF=__name__,
             SECRET_KEY="x",
+            LANGUAGE_CODE="zh-hans",
         )
         django.setup()
         if "read" in parts:

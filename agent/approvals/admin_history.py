@@ -39,6 +39,7 @@ class TouchedRows:
         self._shown = shown
         self._stamps = stamps
         self._labels = {(row._meta.label_lower, str(row.pk)): naming.label(row) for row in shown}
+        self._saved: dict[tuple[str, str], Model] = {}
         self._actions: dict[tuple[str, str], int] = {}
 
     @contextmanager
@@ -54,16 +55,21 @@ class TouchedRows:
         with announcing_changes(self._shown), listening(post_save, note):
             yield
         for row, pk, created in saved:
-            self._labels[row._meta.label_lower, pk] = self._naming.label(row)
+            self._saved[row._meta.label_lower, pk] = row
             self._actions.setdefault((row._meta.label_lower, pk), ADDITION if created else CHANGE)
         for old, new in zip(self._stamps, restamp(self._stamps), strict=True):
             if old != new:
                 self._actions[old.model, old.pk] = CHANGE if new.digest else DELETION
         self._actions = self._actions or dict.fromkeys(list(self._labels)[:1], CHANGE)
 
-    def rows(self) -> list[WrittenRow]:
-        """The touched rows, for the turn's record."""
-        return [WrittenRow(model=m, pk=pk, label=self._labels[m, pk]) for m, pk in self._actions]
+    def rows(self, limit: int) -> list[WrittenRow]:
+        """The first of the touched rows, for the turn's record."""
+        first = list(self._actions)[:limit]
+        return [WrittenRow(model=m, pk=pk, label=self._label(m, pk)) for m, pk in first]
+
+    def _label(self, model: str, pk: str) -> str:
+        row = self._saved.get((model, pk))
+        return self._labels[model, pk] if row is None else self._naming.label(row)
 
     def write_admin_history(self, user: Any, preview: Preview) -> None:
         """Add an entry to the history of each, if the project has the admin."""
@@ -80,7 +86,7 @@ class TouchedRows:
                 user_id=user.pk,
                 content_type=types.get_for_model(apps.get_model(model), for_concrete_model=False),
                 object_id=pk,
-                object_repr=self._labels[model, pk][:200],
+                object_repr=self._label(model, pk)[:200],
                 action_flag=action,
                 change_message=message % {"change": description},
             )

@@ -69,7 +69,7 @@ def apply_approved(
         try:
             if change.needs_admin_history:
                 touched.write_admin_history(ctx.user, preview)
-            write.rows = touched.rows()[:MAX_RECORDED_ROWS] or None
+            write.rows = touched.rows(MAX_RECORDED_ROWS) or None
             write.output = clipped(as_output(result, naming.label), max_length)
             record(write)
         except Exception:

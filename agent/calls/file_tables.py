@@ -1,17 +1,20 @@
 """Makes a conversation's files tables that the model can query, and tells it of them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from django.utils import formats
 from django.utils.translation import gettext as _
+from pydantic_ai import ToolFailed
 
 from agent.calls.access import Access
-from agent.files.attached import AttachedFile, ColumnSummary, SheetSummary
-from agent.files.sheets import LINE, Column
-from agent.questions import Candidate
+from agent.files.attached import KEEP, AttachedFile, ColumnSummary, SheetSummary
+from agent.files.cells import as_text
+from agent.files.sheets import HEADER, LINE, Column, Line, Sheet
+from agent.questions import Candidate, Cards
+from agent.record import storable
 from agent.tables.local import LocalColumn, LocalTable
 from agent.tables.secrets import MASK, is_secret_name, masked
 from agent.tables.tables import Tables
@@ -26,6 +29,8 @@ UPDATE t SET a = f."x" FROM file1 f WHERE t.b = f."y". Never retype a file's row
 # Past this, earlier sheets are only named.
 MAX_DESCRIPTION_LENGTH = 8000
 MAX_CELL_LENGTH = 40
+MAX_QUOTED_LINES = 5
+Question = tuple[str, list[Candidate]]
 
 
 def attach(access: Access, files: Sequence[AttachedFile]) -> None:
@@ -44,28 +49,83 @@ def attach(access: Access, files: Sequence[AttachedFile]) -> None:
 def _table(file: AttachedFile, at: int) -> LocalTable:
     summary = file.summaries[at]
     columns = [
-        LocalColumn(column.name, column.kind, partial(_values, file, at, place), column.places)
+        LocalColumn(
+            column.name,
+            column.kind,
+            partial(_values, file, at, place),
+            column.places,
+            written=partial(_written, file, at, place),
+        )
         for place, column in enumerate(summary.columns)
     ]
-    line = LocalColumn(LINE, "number", lambda ctx: file.sheets[at].lines, listed=False)
+    line = LocalColumn(LINE, "number", lambda ctx: _sheet(file, at, ctx).lines, listed=False)
     title = f"{file.name} · {summary.name}" if file.summaries[1:] else file.name
     return LocalTable(file.table_names[at], title, [*columns, line])
 
 
+def _sheet(file: AttachedFile, at: int, ctx: CallContext) -> Sheet:
+    """Pauses the call until the user has said which lines are rows."""
+    for doubt, lines in file.sheet(at).doubts.items():
+        _choose(ctx, file, f"{at}:{doubt}", partial(_about_lines, file.name, doubt, lines))
+    return file.sheet(at)
+
+
+def _column(file: AttachedFile, at: int, place: int, ctx: CallContext) -> Column:
+    name = file.sheets[at].columns[place].name  # a line that is kept may bring more columns
+    return next(column for column in _sheet(file, at, ctx).columns if column.name == name)
+
+
+def _written(file: AttachedFile, at: int, place: int, ctx: CallContext) -> Sequence[str | None]:
+    return as_text(_column(file, at, place, ctx).written)
+
+
 def _values(file: AttachedFile, at: int, place: int, ctx: CallContext) -> Sequence[Any]:
     """A column's values. Pauses the call if they can be read in several ways."""
-    column = file.sheets[at].columns[place]
-    if not column.readings:
-        return column.values
-    # One answer settles the sheet's other columns that are written the same way.
-    key = f"{at}:{','.join(column.readings)}"
+    told, column = file.summaries[at].columns[place], _column(file, at, place, ctx)
+    if told.kind == "text":
+        return column.values if column.kind == "text" else as_text(column.written)
+    if column.readings:
+        # One answer settles the sheet's other columns that are written the same way.
+        key = f"{at}:{','.join(column.readings)}"
+        column = column.readings[_choose(ctx, file, key, partial(_about_style, file.name, column))]
+    if column.kind != told.kind:
+        raise ToolFailed(
+            f'The user counts a line as a row that has no {told.kind} in "{told.name}". '
+            "Ask them to correct the file and attach it again."
+        )
+    return column.values
+
+
+def _choose(ctx: CallContext, file: AttachedFile, key: str, ask: Callable[[], Question]) -> str:
+    """Unlike `ctx.ask`, it asks once in a conversation."""
     if key not in file.styles:
-        file.styles[key] = _ask_for_style(ctx, file.name, column)
+        (text, options), own = ask(), f"file{file.first_number}:{key}"
+        if own not in ctx.state.answers:
+            cards = Cards(
+                question=storable(text), candidates=options, total=len(options), tool=ctx.tool
+            )
+            ctx.pause(own, cards)
+        file.styles[key] = ctx.state.answers[own]
         file.save_styles(file.styles)
-    return column.readings[file.styles[key]].values
+    return file.styles[key]
 
 
-def _ask_for_style(ctx: CallContext, file_name: str, column: Column) -> str:
+def _about_lines(file_name: str, doubt: str, lines: list[Line]) -> Question:
+    quoted = [
+        f"{number} ({masked(', '.join(filter(str.strip, cells)))[:MAX_CELL_LENGTH]})"
+        for number, cells in lines[:MAX_QUOTED_LINES]
+    ]
+    words = {"file": file_name, "lines": "; ".join(quoted + ["…"] * (len(lines) > len(quoted)))}
+    if doubt == HEADER:
+        question = _("In %(file)s, is line %(lines)s a header or a row?")
+        leave, keep = _("A header"), _("A row")
+    else:
+        question = _("These lines of %(file)s look like totals or remarks: %(lines)s. Count them?")
+        leave, keep = _("Leave them out"), _("Count them as rows")
+    return question % words, [Candidate(id="leave", label=leave), Candidate(id=KEEP, label=keep)]
+
+
+def _about_style(file_name: str, column: Column) -> Question:
     ways = zip(*(reading.values for reading in column.readings.values()), strict=True)
     written, values = next(
         (cell, values)
@@ -84,7 +144,7 @@ def _ask_for_style(ctx: CallContext, file_name: str, column: Column) -> str:
         for style, value in zip(column.readings, values, strict=True)
     ]
     question = _("“%(column)s” in %(file)s has values such as %(value)s. Which does that mean?")
-    return ctx.ask(question % {"column": column.name, "file": file_name, "value": written}, options)
+    return question % {"column": column.name, "file": file_name, "value": written}, options
 
 
 def _descriptions(sheets: list[tuple[AttachedFile, int]]) -> list[str]:

@@ -14,6 +14,8 @@ MAX_FILES = 20
 MAX_NAME_LENGTH = 120
 SAMPLE_ROWS = 3
 MAX_SAMPLE_LENGTH = 200
+# The answer that makes rows of the lines in doubt.
+KEEP = "keep"
 
 
 class ColumnSummary(Record):
@@ -38,8 +40,8 @@ class SheetSummary(Record):
 class AttachedFile:
     """Its sheets are the tables from `file{first_number}` on.
 
-    `styles` holds the user's choices of how to read dates and numbers, and `save_styles` keeps
-    them for later turns.
+    `styles` holds the user's choices of how to read dates, numbers and lines in doubt, and
+    `save_styles` keeps them for later turns.
     """
 
     name: str
@@ -48,11 +50,20 @@ class AttachedFile:
     load: Callable[[], bytes]
     styles: dict[str, str] = field(default_factory=dict)
     save_styles: Callable[[dict[str, str]], object] = lambda styles: None
+    _keeping: dict[tuple[int, frozenset[str]], Sheet] = field(default_factory=dict, init=False)
 
     @property
     def table_names(self) -> list[str]:
         """One for each sheet."""
         return [f"file{self.first_number + at}" for at in range(len(self.summaries))]
+
+    def sheet(self, at: int) -> Sheet:
+        """With the lines that the user has said are rows."""
+        sheet = self.sheets[at]
+        kept = frozenset(d for d in sheet.doubts if self.styles.get(f"{at}:{d}") == KEEP)
+        if kept and (at, kept) not in self._keeping:
+            self._keeping[at, kept] = sheet.keeping(kept)
+        return self._keeping.get((at, kept), sheet)
 
     @cached_property
     def sheets(self) -> list[Sheet]:
@@ -73,25 +84,33 @@ def summarize(data: bytes, name: str) -> list[SheetSummary]:
         SheetSummary(
             name=storable(sheet.name),
             rows=len(sheet.lines),
-            columns=list(map(_summary, sheet.columns)),
+            columns=_summaries(sheet),
             notes=sheet.notes,
         )
         for sheet in read_file(data, name)
     ]
 
 
-def _summary(column: Column) -> ColumnSummary:
-    readings = list(column.readings.values()) or [column]
-    kind, first = readings[0].kind, column.values[:SAMPLE_ROWS]
-    return ColumnSummary(
-        name=column.name,
-        kind=kind,
-        places=max(map(_places, readings)) if kind == "number" else 0,
-        sample=[None if value is None else str(value)[:MAX_SAMPLE_LENGTH] for value in first],
-    )
+def _summaries(sheet: Sheet) -> list[ColumnSummary]:
+    whole = sheet.keeping(sheet.doubts).columns if sheet.doubts else []
+    places = {column.name: _places(column) for column in whole}
+    return [
+        ColumnSummary(
+            name=column.name,
+            kind=next(iter(column.readings.values()), column).kind,
+            places=max(places.get(column.name, 0), _places(column)),
+            sample=[
+                None if value is None else str(value)[:MAX_SAMPLE_LENGTH]
+                for value in column.values[:SAMPLE_ROWS]
+            ],
+        )
+        for column in sheet.columns
+    ]
 
 
 def _places(column: Column) -> int:
+    if column.kind != "number":
+        return max(map(_places, column.readings.values()), default=0)
     # A sum has as many places as the term that has most.
     zero = sum((value * 0 for value in column.values if value is not None), Decimal(0))
     return -int(zero.as_tuple().exponent)

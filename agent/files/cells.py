@@ -7,6 +7,7 @@ fits only one style settles the others. What is still in doubt is left for the u
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 
 from agent.files.dates import read_dates
 from agent.files.numbers import POINT, read_numbers
@@ -35,9 +36,10 @@ def read_columns(
         if has_decimal_point and POINT in styles:
             styles = [POINT]
         if styles and all(found[style] == found[styles[0]] for style in styles[1:]):
-            columns.append(found[styles[0]])
+            columns.append(replace(found[styles[0]], written=cells))
         else:
-            columns.append(Column(name, "text", _texts(cells), {s: found[s] for s in styles}))
+            open_readings = {style: found[style] for style in styles}
+            columns.append(Column(name, "text", as_text(cells), open_readings, cells))
     return columns
 
 
@@ -71,7 +73,8 @@ def _readings(name: str, cells: list[str]) -> dict[str, Column]:
     return {} if plain == cells else read_numbers(name, plain) or read_dates(name, plain)
 
 
-def _texts(cells: list[str]) -> Sequence[str | None]:
+def as_text(cells: Sequence[str]) -> Sequence[str | None]:
+    """The cells' values in a column of text."""
     whole = "\n".join(cells)
     if "\0" in whole or not unicodedata.is_normalized("NFC", whole):
         cells = [unicodedata.normalize("NFC", cell.replace("\0", "")) for cell in cells]

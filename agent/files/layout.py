@@ -1,11 +1,8 @@
-"""Finds the table in a sheet: its header, its rows, and what stands above and below them."""
+"""Finds the table in a sheet: its header, its rows, and what stands above them."""
 
-import re
 import unicodedata
-from bisect import bisect
-from collections.abc import Sequence
-from dataclasses import replace
-from decimal import Decimal
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from operator import itemgetter
 
@@ -13,78 +10,91 @@ from django.utils.translation import gettext as _
 
 from agent.files import refusals
 from agent.files.cells import first_odd_cell, read_columns
-from agent.files.sheets import LINE, Column, Grid, Line, Sheet
+from agent.files.doubts import find_totals, is_like_a_row
+from agent.files.sheets import HEADER, LINE, TOTALS, Column, Grid, Line, Sheet, filled
 
-# The header is among this many lines, and a total among as many as FOOT_LINES.
+# The header is among this many lines.
 HEAD_LINES = 50
-FOOT_LINES = 4
 # Leaves room for the titles and headers of all sheets.
 MAX_LINES = refusals.MAX_ROWS + 500
 MAX_NAME_LENGTH = 60
 MAX_QUOTED_LENGTH = 30
-CENT = Decimal("0.01")
-_TOTAL = re.compile(r"(grand )?totals?|sum|[合总總共]\s*[计計]|汇总", re.IGNORECASE)
+
+
+@dataclass
+class _Layout:
+    grid: Grid
+    header: Sequence[str]
+    lines: list[Line]
+    notes: list[str]
+    doubts: dict[str, list[Line]] = field(default_factory=dict)
+
+    def sheet(self, kept: Collection[str] = ()) -> Sheet:
+        """The table, without the lines of the doubts that are not `kept`."""
+        lines, notes = self.lines, [*self.grid.notes, *self.notes]
+        if HEADER in kept:
+            lines = self.doubts[HEADER] + lines
+        if TOTALS in self.doubts and TOTALS not in kept:
+            totals = dict(self.doubts[TOTALS])
+            lines = [line for line in lines if line[0] not in totals]
+            note = _("Line %(line)d may be a total. You will be asked whether it counts.")
+            notes.append(note % {"line": min(totals)})
+        names, texts = _columns(self.header, lines)
+        columns = read_columns(names, texts, has_decimal_point=self.grid.has_decimal_point)
+        numbers = list(map(itemgetter(0), lines))
+        if len(names) > 2 and filled(lines[-1]) == 1:
+            note = _("Line %(line)d has a single cell, and may be a remark. It counts as a row.")
+            notes.append(note % {"line": numbers[-1]})
+        notes += filter(None, (_note_on(column, numbers) for column in columns))
+        return Sheet(self.grid.name, columns, numbers, notes, self.doubts, self.sheet)
 
 
 def read_sheet(grid: Grid) -> Sheet | None:
     """The sheet's table, or None if it has no rows. Raises UnreadableFile."""
-    if (at := _find_total(grid.lines)) is None:
-        return _read_table(grid)
-    number, cells = grid.lines[at]
-    sheet = _read_table(replace(grid, lines=grid.lines[:at]))
-    if sheet and _adds_up(sheet, cells, grid):
-        note = _("Line %(line)d is the total of those above, so the table ends before it.")
-    else:
-        sheet = _read_table(grid)
-        note = _("Line %(line)d may be a total, but does not add up. It counts as a row.")
-    return sheet and replace(sheet, notes=[*sheet.notes, note % {"line": number}])
-
-
-def _read_table(grid: Grid) -> Sheet | None:
-    head = [line for line in grid.lines[:HEAD_LINES] if _filled(line)]
-    if not head:
+    if not grid.lines or not (layout := _find_header(grid)).lines:
         return None
-    header, last_line, notes = _find_header(head)
-    lines = grid.lines[bisect(grid.lines, last_line, key=itemgetter(0)) :]
-    if not lines:
-        return None
-    names, texts = _columns(header, lines)
-    columns = read_columns(names, texts, has_decimal_point=grid.has_decimal_point)
-    sheet = _without_empty_rows(Sheet(grid.name, columns, list(map(itemgetter(0), lines))))
-    if len(names) > 2 and _filled(lines[-1]) == 1:
-        note = _("Line %(line)d has a single cell, and may be a remark. It counts as a row.")
-        notes.append(note % {"line": lines[-1][0]})
-    notes += filter(None, (_note_on(column, sheet.lines) for column in sheet.columns))
-    return replace(sheet, notes=notes) if sheet.lines else None
+    sheet = layout.sheet()
+    if not (totals := find_totals(sheet, layout.lines, filled((0, layout.header)))):
+        return sheet
+    layout.doubts[TOTALS] = totals
+    return layout.sheet()
 
 
-def _filled(line: Line) -> int:
-    return sum(bool(cell.strip()) for cell in line[1])
-
-
-def _find_header(head: list[Line]) -> tuple[Sequence[str], int, list[str]]:
-    """The header's cells, its last line, and a note if anything is left out above it."""
-    width = max(map(_filled, head))
+def _find_header(grid: Grid) -> _Layout:
+    head = grid.lines[:HEAD_LINES]
+    width = max(map(filled, head))
     following = zip_longest(head, head[1:])
     line, below = next(pair for pair in following if not _is_title(*pair, width))
     (number, cells), notes = line, []
+    rows = grid.lines[head.index(line) + 1 :]
     if line is not head[0]:
         note = _("The header is on line %(line)d, and what is above it is left out.")
         notes.append(note % {"line": number})
-    if not any(character.isalpha() for cell in cells for character in cell):
-        return [""] * len(cells), number - 1, [_("There is no header, so every line is a row.")]
-    if below and (joined := _joined_headers(cells, below[1])):
-        return joined, below[0], notes
-    return cells, number, notes
+    if is_like_a_row(cells) and not any(map(str.isalpha, "".join(cells))):
+        notes.append(_("There is no header, so every line is a row."))
+        return _Layout(grid, [""] * len(cells), [line, *rows], notes)
+    if below and rows[1:] and (joined := _joined_headers(cells, below[1])):
+        # In a workbook, a cell that spans both lines shows that they belong together.
+        is_merged = any(a.strip() and a == b for a, b in zip(cells, below[1], strict=False))
+        return _Layout(grid, joined, rows[1:], notes, {} if is_merged else {HEADER: [below]})
+    if below and rows[1:] and _is_fuller_header(below, line, rows[1]):
+        return _Layout(grid, below[1], rows[1:], notes, {HEADER: [below]})
+    return _Layout(grid, cells, rows, notes, {HEADER: [line]} if is_like_a_row(cells) else {})
 
 
 def _is_title(line: Line, below: Line | None, width: int) -> bool:
     """A title fills at most half of the table's width, or has an empty line below it."""
-    filled = _filled(line)
-    if not below or filled == width or _joined_headers(line[1], below[1]):
+    count = filled(line)
+    if not below or count == width or _joined_headers(line[1], below[1]):
         return False
-    is_apart = below[0] > line[0] + 1 and filled < _filled(below)
-    return is_apart or filled * 2 < width or (filled * 2 == width and bool(line[1][0].strip()))
+    is_apart = below[0] > line[0] + 1 and count < filled(below)
+    return is_apart or count * 2 < width or (count * 2 == width and bool(line[1][0].strip()))
+
+
+def _is_fuller_header(line: Line, above: Line, below: Line) -> bool:
+    """As under "Unit: kg, , Date: …": it has more cells, and lacks the figures of the next."""
+    is_fuller = filled(line) > filled(above) and bool(above[1][0].strip())
+    return is_fuller and is_like_a_row(below[1]) and not is_like_a_row(line[1])
 
 
 def _joined_headers(upper: Sequence[str], lower: Sequence[str]) -> list[str] | None:
@@ -137,44 +147,6 @@ def _new_name(title: str, number: int, taken: dict[str, str]) -> str:
     while unicodedata.normalize("NFKC", name).casefold() in (LINE, *taken):
         name = f"{name}_{number}"
     return name
-
-
-def _without_empty_rows(sheet: Sheet) -> Sheet:
-    """Lines of spaces, or of dashes, prove to be empty only once their cells are read."""
-    empty: Sequence[int] = range(len(sheet.lines))
-    for column in sheet.columns:
-        values = column.values
-        if not (empty := [at for at in empty if values[at] is None]):
-            return sheet
-    kept = sorted(set(range(len(sheet.lines))).difference(empty))
-
-    def shorter(column: Column) -> Column:
-        readings = {style: shorter(reading) for style, reading in column.readings.items()}
-        return replace(column, values=[column.values[at] for at in kept], readings=readings)
-
-    lines = [sheet.lines[at] for at in kept]
-    return replace(sheet, columns=list(map(shorter, sheet.columns)), lines=lines)
-
-
-def _find_total(lines: list[Line]) -> int | None:
-    """The place of the last line that is more than a remark, if it calls itself a total."""
-    for at in reversed(range(len(lines))[2:][-FOOT_LINES:]):
-        cells = [cell.strip(" :：") for cell in lines[at][1] if cell.strip()]
-        if cells and _TOTAL.fullmatch(cells[0]):
-            return at
-        if len(cells) > 1:
-            break
-    return None
-
-
-def _adds_up(sheet: Sheet, cells: Sequence[str], grid: Grid) -> bool:
-    """Whether one of `cells` is the sum of one of the sheet's columns."""
-    sums = {sum(filter(None, c.values)) for c in sheet.columns if c.kind == "number"}
-    texts = [[cell] for cell in cells]
-    read = read_columns(list(cells), texts, has_decimal_point=grid.has_decimal_point)
-    stated = (c.values[0] for column in read for c in (column, *column.readings.values()))
-    numbers = [value for value in stated if isinstance(value, int | Decimal) and value]
-    return any(abs(total - number) < CENT for total in sums for number in numbers)
 
 
 def _note_on(column: Column, lines: Sequence[int]) -> str | None:

@@ -6,27 +6,28 @@ import re
 from contextlib import suppress
 from itertools import islice
 
+from django.conf import settings
 from django.utils.translation import gettext as _
 
 from agent.files import refusals
 from agent.files.layout import HEAD_LINES, MAX_LINES
 from agent.files.sheets import Grid, Line
 
-# What spreadsheet programs save in.
-ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("gb18030", "big5", "cp932", "cp949", "cp1251", "cp1252"),
-)
+# What Windows saves in where a site has this language. A few words are too little to detect it.
+CODE_PAGES = {
+    **dict.fromkeys(("zh-hans", "zh-cn"), "gb18030"),
+    **dict.fromkeys(("zh-hant", "zh-tw"), "cp950"),
+    "ja": "cp932",
+    "ko": "cp949",
+}
 SEPARATORS = ",;\t"
 HEAD_LENGTH = 100_000
-SAMPLE_BYTES = 16_000
-_ASCII = bytes(range(9, 127))
-_LONG_ASCII = re.compile(rb"(?<=[\t-~]{12})[\t-~]{12,}(?=[\t-~]{12})")
+_NOT_ASCII = re.compile(r"\w{0,8}[^\0-\x7f][^,;\t\r\n]{0,12}")
 
 
 def read_separated(data: bytes) -> Grid:
     """The file's one sheet. Raises UnreadableFile."""
-    text = _decode(data).replace("\0", "")
+    text, notes = _decode(data)
     if text.lstrip().startswith(("<", "{")):
         raise refusals.other_kind()
     separator = max(SEPARATORS, key=lambda separator: _fit(text[:HEAD_LENGTH], separator))
@@ -38,7 +39,11 @@ def read_separated(data: bytes) -> Grid:
     lines: list[Line] = []
     try:
         # As tuples of text, the garbage collector soon stops looking at them.
-        filled = ((number, tuple(row)) for number, row in enumerate(reader, 1) if any(row))
+        filled = (
+            (number, tuple(row))
+            for number, row in enumerate(reader, 1)
+            if row and (row[0].strip() or "".join(row).strip())
+        )
         lines.extend(islice(filled, MAX_LINES + 1))
     except csv.Error as error:
         message = _("The file is damaged: a quotation mark on line %(line)d is out of place.")
@@ -50,30 +55,25 @@ def read_separated(data: bytes) -> Grid:
     if len(lines) > MAX_LINES:
         raise refusals.too_many_rows()
     # Where the comma is the decimal mark, programs separate with something else.
-    return Grid("", lines, has_decimal_point=separator == ",")
+    return Grid("", lines, has_decimal_point=separator == ",", notes=notes)
 
 
-def _decode(data: bytes) -> str:
-    import chardet
+def _decode(data: bytes) -> tuple[str, list[str]]:
+    """The text, and a note unless it is Unicode, since no other encoding can be told for sure."""
+    from bs4 import UnicodeDammit
 
-    found = chardet.detect(
-        _sample(data), max_bytes=SAMPLE_BYTES, prefer_superset=True, include_encodings=ENCODINGS
-    )
-    if not found["encoding"]:
+    local = CODE_PAGES.get(settings.LANGUAGE_CODE.lower(), "utf-8")
+    found = UnicodeDammit(data, user_encodings=["utf-8", local])
+    text, encoding = found.unicode_markup or "", (found.original_encoding or "").upper()
+    if encoding.startswith("UTF") and not found.contains_replacement_characters:
+        return text.replace("\0", ""), []
+    if "\0" in text:
         raise refusals.other_kind()
-    try:
-        return data.decode(found["encoding"])
-    except UnicodeDecodeError:
-        raise refusals.damaged() from None
-
-
-def _sample(data: bytes) -> bytes:
-    """Long runs of ASCII say nothing of the encoding, and would outvote a Chinese header."""
-    start = max(len(data) - len(data.lstrip(_ASCII)) - 12, 0)
-    end = start + 4 * SAMPLE_BYTES
-    return (
-        _LONG_ASCII.sub(b"", data[start:end]) + data[end : end + SAMPLE_BYTES].partition(b"\n")[0]
-    )
+    if found.contains_replacement_characters:
+        raise refusals.damaged()
+    note = _("Read as %(encoding)s: “%(words)s”. If that is garbled, save it as CSV UTF-8 or XLSX.")
+    words = _NOT_ASCII.search(text)
+    return text, [note % {"encoding": encoding, "words": words[0]}] if words else []
 
 
 def _fit(head: str, separator: str) -> tuple[int, int, int]:

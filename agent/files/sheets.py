@@ -1,6 +1,6 @@
 """What a file is read into."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,16 +9,24 @@ Kind = Literal["text", "number", "boolean", "date", "datetime"]
 LINE = "_line"
 # A row's number in a spreadsheet program, and the text of its cells.
 Line = tuple[int, Sequence[str]]
+# What a line may be, if it is no row.
+HEADER, TOTALS = "header", "totals"
+
+
+def filled(line: Line) -> int:
+    """The number of its cells that are not empty."""
+    return sum(bool(cell.strip()) for cell in line[1])
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A sheet's rows as text, before anything is known of headers and kinds."""
+    """A sheet's rows that are not blank, as text, before anything is known of headers and kinds."""
 
     name: str
     lines: list[Line]
     # Whether 1.234 is a fraction where nothing in the sheet says otherwise.
     has_decimal_point: bool = False
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -26,23 +34,29 @@ class Column:
     """`values` are str, int, Decimal, bool, date or datetime, and None for an empty cell.
 
     A column such as 01/02/2026 that can be read in several ways stays text. `readings` then holds
-    its values under each style's name, for the user to choose from.
+    its values under each style's name, for the user to choose from. `written` has the cells' text.
     """
 
     name: str
     kind: Kind
     values: Sequence[Any]
     readings: dict[str, "Column"] = field(default_factory=dict)
+    written: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table. `lines` has each row's number in the file, and `notes` what its user should know."""
+    """A table. `lines` has each row's number in the file, and `notes` what its user should know.
+
+    The lines in `doubts` are not among the rows. `keeping` gives the table in which some are.
+    """
 
     name: str
     columns: list[Column]
     lines: Sequence[int]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+    doubts: dict[str, list[Line]]
+    keeping: Callable[[Collection[str]], "Sheet"]
 
     def rows(self) -> list[dict[str, Any]]:
         """Each row's values, by their columns' names."""

@@ -12,9 +12,11 @@ import sys
 import zipfile
 from pathlib import Path
 
+from django.utils.translation import gettext as _
+
 from agent.files import refusals
 from agent.files.layout import MAX_LINES
-from agent.files.sheets import Grid
+from agent.files.sheets import Grid, Line
 
 logger = logging.getLogger(__name__)
 
@@ -61,10 +63,15 @@ def read_workbook(data: bytes) -> list[Grid]:
     found = json.loads(done.stdout)
     if isinstance(found, str):
         raise PROBLEMS[found]()
-    return [
-        Grid(name, list(zip(numbers, zip(*columns, strict=True), strict=True)), has_fractions)
-        for name, numbers, columns, has_fractions in found
-    ]
+    note = _(
+        "Some formulas have no saved result, and count as empty. Open the file and save it again."
+    )
+    grids = []
+    for name, numbers, columns, has_fractions, lacks_results in found:
+        rows = zip(numbers, zip(*columns, strict=True), strict=True)
+        lines: list[Line] = [row for row in rows if row[1][0].strip() or "".join(row[1]).strip()]
+        grids.append(Grid(name, lines, has_fractions, [note] if lacks_results else []))
+    return grids
 
 
 def _check_archive(data: bytes) -> None:

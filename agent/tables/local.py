@@ -13,6 +13,7 @@ class LocalColumn:
 
     Values are str, int, Decimal, bool, date, datetime or time, and None where a cell is empty. A
     number has at most `places` decimal places. `SELECT *` leaves out a column that is not `listed`.
+    `written(ctx)` gives the text from which the values were read.
     """
 
     name: str
@@ -20,6 +21,7 @@ class LocalColumn:
     values: Callable[[CallContext], Sequence[Any]]
     places: int = 0
     listed: bool = True
+    written: Callable[[CallContext], Sequence[str | None]] | None = None
 
 
 @dataclass(frozen=True)

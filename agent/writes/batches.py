@@ -1,14 +1,15 @@
 """Validates many rows' forms with the queries of one.
 
 Left to itself, each form fetches each of its related rows twice, and asks about each unique value.
-Only previews are shortened in this way: saving a row validates it in full.
+Only previews are shortened in this way. Saving a row validates it in full, except that an import
+leaves to the database the unique values that its preview has checked.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from copy import copy
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from django import forms
@@ -18,7 +19,7 @@ from django.db.models import ForeignKey, ManyToManyField, Model, prefetch_relate
 from agent.orm_internals import has_condition, query_sql
 from agent.tables.editor import RowValues
 
-_batch: ContextVar["_Batch | None"] = ContextVar("batch", default=None)
+_batch: ContextVar["_Batch | _TrustingIndexes | None"] = ContextVar("batch", default=None)
 
 
 @contextmanager
@@ -37,10 +38,43 @@ def sharing_lookups(changes: Sequence[RowValues], fields: Collection[str]) -> It
         _batch.reset(token)
 
 
+@contextmanager
+def trusting_unique_indexes() -> Iterator[None]:
+    """Inside, forms ask nothing that a unique index answers, so saving may raise IntegrityError."""
+    token = _batch.set(_TrustingIndexes())
+    try:
+        yield
+    finally:
+        _batch.reset(token)
+
+
 def join_batch(form: "forms.ModelForm[Any]") -> None:
     """Have a filled form share the lookups of its batch, if there is one."""
     if batch := _batch.get():
         form.full_clean = partial(batch.full_clean, form, form.full_clean)  # type: ignore[method-assign]
+
+
+class _TrustingIndexes:
+    def full_clean(self, form: Any, full_clean: Callable[[], None]) -> None:
+        row = form.instance
+        indexed = _unique_columns(type(row))
+        vars(row)["validate_unique"] = lambda exclude=None: type(row).validate_unique(
+            row, exclude={*(exclude or ()), *indexed}
+        )
+        try:
+            full_clean()
+        finally:
+            del vars(row)["validate_unique"]
+
+
+@cache
+def _unique_columns(model: Any) -> set[str]:
+    """Never a key: `save()` would overwrite the row that has it."""
+    fields = model._meta.fields
+    by_date = any(f.unique_for_date or f.unique_for_month or f.unique_for_year for f in fields)
+    if by_date or model.validate_unique is not Model.validate_unique or model._meta.is_composite_pk:
+        return set()
+    return {f.name for f in fields if f.unique and not f.primary_key and f.model._meta.managed}
 
 
 class _Batch:

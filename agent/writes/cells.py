@@ -11,6 +11,7 @@ from pydantic_ai import ToolFailed
 from sqlglot import exp
 
 from agent.tables.editor import Invalid
+from agent.tables.field_kinds import form_kind
 from agent.writes.converting import for_field
 from agent.writes.relations import Relation
 from agent.writes.selection import Selection
@@ -72,7 +73,10 @@ class Cells:
     def _converter(self, name: str, is_written_as_key: bool) -> Callable[[Any], Any]:
         """Gives a cell's value or its Invalid. Each distinct cell is read once."""
         at, field = self._places[name], self._reader.fields[name]
-        if relation := self._reader.relations.get(name):
+        relation = self._reader.relations.get(name)
+        if relation or isinstance(field, forms.ChoiceField) or form_kind(field) == "text":
+            self._selection.keep_as_written(at)
+        if relation:
             cells = {str(row[at]) for row in self._selection.rows if row[at] not in (None, "")}
             are_keys = is_written_as_key or self._selection.are_keys[at]
             is_list = isinstance(field, forms.ModelMultipleChoiceField)

@@ -20,11 +20,12 @@ from agent.questions import RowChange
 from agent.tables.editor import Invalid
 from agent.tables.text import fold
 from agent.tools.showing import as_cell, data_table, kind_of_cells
+from agent.writes.batches import trusting_unique_indexes
 from agent.writes.card_rows import SHOWN_ROWS, old_and_new
 from agent.writes.cells import Cells
 from agent.writes.filling import error_text
 from agent.writes.relations import Relation
-from agent.writes.saving import Errors, Saving
+from agent.writes.saving import Draft, Errors, Saving
 from agent.writes.selection import Selection
 from agent.writes.target import Target
 from agent.writes.values import Values
@@ -132,6 +133,8 @@ class Import(Saving):
             yield _("From %(file)s: %(used)d of its %(total)d rows") % counts
         if unchanged := len(set(self._lines) - set(self._problems) - used):
             yield _("Already have these values: %(count)d") % {"count": unchanged}
+        if cleared := sum(map(_clears, self._drafts)):
+            yield _("Lines whose empty cells clear a value: %(count)d") % {"count": cleared}
         if failed := sorted(self._problems):
             named = ", ".join(map(str, failed[:MAX_NAMED_LINES]))
             named += "…" if failed[MAX_NAMED_LINES:] else ""
@@ -165,6 +168,11 @@ class ImportedRows(Import):
         shown = [RowChange(label=label % {"line": self._lines[d.place]}) for d in self._drafts]
         question = target.question(_("Add this %(name)s?"), _("Add %(count)d %(names)s?"), shown)
         return self._abridged(self._preview("add", question, shown), selection, names)
+
+    def apply(self) -> Any:
+        """A unique value that was taken after the card is refused by the database."""
+        with trusting_unique_indexes():
+            return super().apply()
 
     def _is_settled(self) -> bool:
         return bool(self._target.ctx.state.approved)
@@ -226,6 +234,12 @@ class ImportedValues(Import):
 
     def _all_rows(self, shown: list[RowChange], names: Sequence[str]) -> tuple[list[str], Rows]:
         return old_and_new(self._target.table.title, shown)
+
+
+def _clears(draft: Draft) -> bool:
+    """Whether a stored value gives way to none, which the first rows of a card may not show."""
+    emptied = (name for name, value in draft.values.items() if value is None)
+    return any(getattr(draft.row, name, None) not in (None, "") for name in emptied)
 
 
 def _for_download(field: Any, relation: Relation | None) -> Callable[[Any], Any]:

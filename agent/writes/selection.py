@@ -8,8 +8,9 @@ from pydantic_ai import ToolFailed
 from sqlglot import exp
 
 from agent.files.sheets import LINE
-from agent.tables.local import LocalTable
-from agent.tables.query.parse.parser import unwrap
+from agent.tables.local import LocalColumn, LocalTable
+from agent.tables.query.language.aggregates import AGGREGATES
+from agent.tables.query.parse.parser import is_call, unwrap
 from agent.tables.query.resolve.paths import path_of
 from agent.tables.query.run.rows import Selected, select_rows
 from agent.tables.query.scope import Statement
@@ -18,14 +19,21 @@ from agent.writes.target import Target
 
 MAX_IMPORTED_ROWS = 5000
 MAX_LINES = 1_000_000
+UNTRACED = """Nothing was changed: written this way, lines of the file could be lost unnoticed. \
+Read one file, in FROM itself or in one plain subquery there, and name the columns. To join rows \
+that are grouped or limited, do that in the subquery."""
 
 
 @dataclass(frozen=True)
 class Source:
-    """The attached file in a FROM, by the name that the statement gives it."""
+    """The part of a FROM that is an attached file, or a subquery of one.
+
+    `columns` has its folded names, each with the file's column if it is just that.
+    """
 
     table: LocalTable
     node: Any
+    columns: dict[str, LocalColumn | None]
 
     @property
     def line(self) -> exp.Column:
@@ -38,31 +46,37 @@ class Source:
             return False
         if node.table:
             return fold(node.table) == fold(self.node.alias_or_name)
-        return any(fold(column.name) == fold(node.name) for column in self.table.columns)
+        return fold(node.name) in self.columns
 
 
 class Selection:
     """Runs `select`. Without a file whose lines its rows keep, `lines` counts them from 1."""
 
     def __init__(self, target: Target, select: Any) -> None:
+        select = select.copy()
         self._target, self._select = target, select
         self.source = _source(target, select)
-        traced = select.select(self.source.line) if self.source else select
-        found = self._run(traced, MAX_IMPORTED_ROWS + 1)
-        if len(found.rows) > MAX_IMPORTED_ROWS:
+        traced = select.select(_line_of(select, self.source)) if self.source else select
+        is_distinct = self.source and select.args.get("distinct")
+        found = self._run(traced, MAX_LINES if is_distinct else MAX_IMPORTED_ROWS + 1)
+        if self.source:  # in the same order before and after the click
+            self.rows = sorted(found.rows, key=lambda row: (row[-1], str(row[0])))
+            self._matches = Counter(int(row[-1]) for row in self.rows)
+            if is_distinct:  # each stands for the first line that has it
+                firsts = {repr(row[:-1]): row for row in reversed(self.rows)}
+                self.rows = [row for row in self.rows if firsts[repr(row[:-1])] is row]
+            self.lines = [int(row[-1]) for row in self.rows]
+        else:
+            self.rows = found.rows if select.args.get("order") else sorted(found.rows, key=str)
+            self.lines = list(range(1, len(self.rows) + 1))
+            self._matches = Counter()
+        if len(self.rows) > MAX_IMPORTED_ROWS:
             raise ToolFailed(
                 f"One import takes at most {MAX_IMPORTED_ROWS} rows. Nothing was changed. "
                 f"Offer to do it in parts, with WHERE {LINE} BETWEEN … AND …."
             )
         self.width = len(found.names) - bool(self.source)
         self.are_keys = found.are_keys
-        if self.source:  # in the same order before and after the click
-            self.rows = sorted(found.rows, key=lambda row: (row[-1], str(row[0])))
-            self.lines = [int(row[-1]) for row in self.rows]
-            self._restore_places(self.source)
-        else:
-            self.rows = found.rows if select.args.get("order") else sorted(found.rows, key=str)
-            self.lines = list(range(1, len(self.rows) + 1))
 
     def expression(self, at: int) -> Any:
         """What is written for the column at this place, or a star if that cannot be told."""
@@ -74,7 +88,7 @@ class Selection:
 
     def repeated_lines(self) -> set[int]:
         """The lines that a join has matched with several rows."""
-        return {line for line, count in Counter(self.lines).items() if count > 1}
+        return {line for line, count in self._matches.items() if count > 1}
 
     def unmatched_lines(self) -> list[int]:
         """The lines that a join has matched with no row, though no condition leaves them out."""
@@ -84,8 +98,9 @@ class Selection:
         source, conditions = self.source, self._conditions()
         own = [c for c in conditions if all(map(source.has, _columns(c)))]
         lines = exp.select(source.line).from_(source.node.copy())
-        missing = self._lines(lines.where(*own)) - set(self.lines)
-        links = [condition for condition in conditions if self._link(condition)]
+        missing = self._lines(lines.where(*own)) - set(self._matches)
+        mixed = [c for c in conditions if c not in own and any(map(source.has, _columns(c)))]
+        links = [condition for condition in mixed if self._link(condition)] or mixed
         if missing and len(own) + len(links) < len(conditions):
             joined = self._select.select(source.line, append=False)
             joined.set("where", None)
@@ -98,14 +113,16 @@ class Selection:
         linked = (self._link(condition) for condition in self._conditions())
         return [fold(path_of(column)[-1]) for columns in linked for column in columns]
 
-    def _restore_places(self, source: Source) -> None:
-        """A query gives a column's numbers equal places, which would turn a code 1.1 into 1.10."""
-        ctx, columns = self._target.ctx, {fold(c.name): c for c in source.table.columns}
-        for at, written in enumerate(map(self.expression, range(self.width))):
-            column = columns.get(fold(written.name)) if source.has(written) else None
-            if column and column.places:
-                cells = dict(zip(columns[LINE].values(ctx), column.values(ctx), strict=True))
-                self.rows = [(*row[:at], cells[row[-1]], *row[at + 1 :]) for row in self.rows]
+    def keep_as_written(self, at: int) -> None:
+        """Where this column is a file's, take its text: a code 1.10 or a label 15% is no number."""
+        source, written = self.source, self.expression(at)
+        if not (source and source.has(written)):
+            return
+        ctx, column = self._target.ctx, source.columns.get(fold(written.name))
+        if column and column.written and column.kind != "text":
+            lines = source.table.columns[-1].values(ctx)
+            cells = dict(zip(lines, column.written(ctx), strict=True))
+            self.rows = [(*row[:at], cells[row[-1]], *row[at + 1 :]) for row in self.rows]
 
     def _link(self, condition: Any) -> list[Any]:
         """In an equation of the file's columns with another table's, the latter."""
@@ -128,23 +145,76 @@ class Selection:
 
 
 def _source(target: Target, select: Any) -> Source | None:
-    """The first file that a plain SELECT reads. Grouped rows come from no one line."""
-    if not isinstance(select, exp.Select) or not select.args.get("from_"):
+    """The file whose lines the rows come from. A subquery is given a column for them.
+
+    Raises ToolFailed where a line could go missing with no way to name it.
+    """
+    files = target.catalog.local_tables
+    tables = (t for t in select.find_all(exp.Table) if t.name.lower() in files)
+    read = [table for table in tables if _gives_rows(table, select)]
+    if not read:
         return None
-    is_grouped = any(select.args.get(part) for part in ("distinct", "group"))
-    if is_grouped or any(_is_total(select, found) for found in select.find_all(exp.AggFunc)):
+    if not isinstance(select, exp.Select):
+        raise ToolFailed(UNTRACED)
+    joins, distinct = select.args.get("joins") or [], select.args.get("distinct")
+    is_total = not select.args.get("group") and _is_grouped(select)
+    is_cut = select.args.get("limit") or (distinct and distinct.args.get("on"))
+    if joins and (is_cut or _is_grouped(select)) and not all(join.side for join in joins):
+        raise ToolFailed(UNTRACED)
+    if is_total or (distinct and select.args.get("limit")):
         return None
-    parts = [select.args["from_"], *(select.args.get("joins") or [])]
-    for node in (part.this for part in parts if not part.args.get("side")):
-        if table := isinstance(node, exp.Table) and target.catalog.local_tables.get(
-            node.name.lower()
+    for node in (part.this for part in (select.args["from_"], *joins) if not part.args.get("side")):
+        if isinstance(node, exp.Table) and (table := files.get(node.name.lower())):
+            return Source(table, node, {fold(column.name): column for column in table.columns})
+        if isinstance(node, exp.Subquery) and any(
+            t is own for t in node.find_all(exp.Table) for own in read
         ):
-            return Source(table, node)
+            return _subquery(target, select, node)
+    if any(table.parent_select is not select for table in read):
+        raise ToolFailed(UNTRACED)
     return None
 
 
-def _is_total(select: Any, aggregate: Any) -> bool:
-    return aggregate.find_ancestor(exp.Select, exp.Window) is select
+def _subquery(target: Target, select: Any, node: Any) -> Source:
+    inner = node.this
+    is_plain = isinstance(inner, exp.Select) and not any(map(inner.args.get, ("joins", "distinct")))
+    file = _source(target, inner) if is_plain and not select.is_star else None
+    if not (file and node.alias and not node.alias_column_names):
+        raise ToolFailed(UNTRACED)
+    columns = dict(file.columns) if inner.is_star else {}
+    for column in inner.selects:
+        own = unwrap(column.unalias())
+        columns[fold(column.alias_or_name)] = (
+            file.columns.get(fold(own.name)) if file.has(own) else None
+        )
+    if LINE not in inner.named_selects:
+        inner.select(_line_of(inner, file).as_(LINE), copy=False)
+    return Source(file.table, node, columns | {LINE: None})
+
+
+def _line_of(select: Any, source: Source) -> Any:
+    """A group goes by its first line."""
+    return (
+        exp.Anonymous(this="min", expressions=[source.line]) if _is_grouped(select) else source.line
+    )
+
+
+def _is_grouped(select: Any) -> bool:
+    totals = (node for node in select.walk() if is_call(node, *AGGREGATES))
+    owners = (total.find_ancestor(exp.Select, exp.Window) for total in totals)
+    return bool(select.args.get("group")) or any(owner is select for owner in owners)
+
+
+def _gives_rows(table: Any, select: Any) -> bool:
+    """Whether it is read for rows, and not in a condition or for a single value."""
+    node = table
+    while node is not select:
+        if node.arg_key in ("where", "having", "on") or (
+            node.arg_key == "expressions" and isinstance(node.parent, exp.Select)
+        ):
+            return False
+        node = node.parent
+    return True
 
 
 def _columns(condition: Any) -> list[Any]:

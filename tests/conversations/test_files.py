@@ -84,6 +84,7 @@ def test_the_message_keeps_the_outline(api, sent):
     assert (file["name"], file["sheets"][0]["table"]) == ("list.csv", "file1")
 
 
+@pytest.mark.slow
 def test_a_later_turn_reads_the_file_and_its_table_downloads(api, provider, sent):
     provider.script(SUM, says("12."))
     turn = api.reply(sent, "Sum?")
@@ -92,12 +93,14 @@ def test_a_later_turn_reads_the_file_and_its_table_downloads(api, provider, sent
     assert csv_rows(api, f"{path}/tables/0.csv")[1] == ["12"]
 
 
+@pytest.mark.slow
 def test_a_regenerated_message_keeps_its_files(api, provider, sent):
     provider.script(says("Again."))
     again = api.reply(sent, replaceTurnId=sent.turn_id)
     assert len(api.messages(again)[0]["metadata"]["files"]) == 1
 
 
+@pytest.mark.slow
 def test_the_choice_of_a_date_style_is_kept(api, provider):
     days = calls(("query", {"sql": "SELECT day FROM file1"}))
     provider.script(days, says("."), days, says("."))
@@ -144,6 +147,7 @@ def test_an_unsent_file_goes_after_a_day(api, sent):
     assert sorted(Attachment.objects.values_list("name", flat=True)) == ["list.csv", "new.csv"]
 
 
+@pytest.mark.slow
 def test_a_reviewer_reads_the_file_as_text(sent):
     reviewer, pk = logged_in(staff("view_conversation")), Conversation.objects.get().pk
     path = f"/admin/conversations/conversation/{pk}/"
@@ -169,6 +173,7 @@ def card(steward, provider):
     return steward.send("Import.", files=[uploaded(steward, entries)])
 
 
+@pytest.mark.slow
 def test_the_card_has_the_first_rows_and_a_download_of_all(steward, api, card):
     asked = card.one("CONFIRMATION")
     assert (asked["effect"]["total"], len(asked["effect"]["rows"])) == (30, 20)
@@ -179,6 +184,7 @@ def test_the_card_has_the_first_rows_and_a_download_of_all(steward, api, card):
     assert api.get(path).status == 404
 
 
+@pytest.mark.slow
 def test_a_reviewer_downloads_them_too(card):
     conversation = Conversation.objects.get()
     path = f"/admin/conversations/conversation/{conversation.pk}/"

@@ -27,7 +27,7 @@ def table_page(
     file = next((file for file in files_of(conversation) if table in file.table_names), None)
     if file is None:
         raise Http404
-    sheet = file.sheets[file.table_names.index(table)]
+    sheet = file.sheet(file.table_names.index(table))
     header, values = [c.name for c in sheet.columns], [c.values for c in sheet.columns]
     if "csv" in request.GET:
         return _download(table, header, zip(*values, strict=True))

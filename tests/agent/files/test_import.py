@@ -63,6 +63,7 @@ def test_only_the_new_ones(importing):
     assert card.effect.notes == ["From list.csv: 2 of its 3 rows"]
 
 
+@pytest.mark.slow
 def test_a_large_import_has_the_counts_the_first_rows_and_progress(desk_with, boss):
     genres = ModelTool(Genre, search=["name"], fields=["name"], editable=["name"], can_add=True)
     desk = desk_with("name\n" + "".join(f"g{n}\n" for n in range(600)), boss, genres)
@@ -120,6 +121,24 @@ def test_unique_values_are_checked_against_the_table_and_the_file(desk_with, bos
         [3, "Name", "Genre with this Name already exists."],
         [4, "Name", "Line 2 has the same value, which must be unique."],
     ]
+
+
+def test_a_unique_value_that_is_taken_after_the_card_stops_the_import(desk_with, boss):
+    desk = desk_with("name\nDrama\nEssay\n", boss, AdminTools(site=site))
+    desk.card("INSERT INTO genre (name) SELECT name FROM file1")
+    Genre.objects.create(name="Essay")
+    assert "refused line 3" in desk.approve().tool_output
+    assert not Genre.objects.filter(name="Drama").exists()
+
+
+def test_a_key_that_is_taken_after_the_card_is_not_overwritten(desk_with, boss):
+    names = ["code", "name"]
+    tool = ModelTool(Skill, search=["name"], fields=names, editable=names, can_add=True)
+    desk = desk_with("code,name\nNO,Norway\n", boss, tool)
+    desk.card("INSERT INTO skill (code, name) SELECT * FROM file1")
+    Skill.objects.create(code="NO", name="Norge")
+    desk.approve()
+    assert Skill.objects.get().name == "Norge"
 
 
 def test_an_id_tells_namesakes_apart(importing):
@@ -197,6 +216,12 @@ def test_a_price_list_is_applied(either):
     assert book().price == 11
 
 
+def test_the_card_counts_the_values_that_empty_cells_clear(importing):
+    desk = importing("title,shelf\nTides,\nReeds,6\nDunes,\n")
+    card = desk.card("UPDATE book SET shelf = f.shelf FROM file1 f WHERE book.title = f.title")
+    assert "Lines whose empty cells clear a value: 1" in card.effect.notes
+
+
 def test_lines_that_match_no_row_several_or_each_others(importing):
     Book.objects.create(title="Dunes", writer=book().writer)
     desk = importing("书名,价格\nNone,1\nDunes,2\nTides,3\nTides,4\nReeds,6\nReeds,6\n")
@@ -211,6 +236,40 @@ def test_lines_that_match_no_row_several_or_each_others(importing):
     assert '"changed":1' in desk.approve().tool_output.replace(" ", "")
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "(SELECT * FROM file1) f WHERE f.t = book.title",
+        "(SELECT t, sum(p) AS p FROM file1 GROUP BY t) f WHERE f.t = book.title",
+        "file1 f WHERE f.t = book.title OR f.t = book.blurb",
+    ],
+)
+def test_a_line_that_matches_nothing_is_listed_however_the_rows_are_matched(importing, rows):
+    desk = importing("t,p\nTides,11\n\nTide,12\n")
+    desk.refusal(f"UPDATE book SET price = f.p FROM {rows}")
+    assert problems(desk) == [[4, "", "It fits no record."]]
+
+
+@pytest.mark.parametrize(
+    "select",
+    [
+        "WITH n AS (SELECT * FROM file1) SELECT t, w.id FROM n JOIN writer w ON w.name = n.who",
+        "SELECT t, w.id FROM file1 f JOIN writer w ON w.name = f.who GROUP BY t, w.id",
+    ],
+)
+def test_a_select_whose_lines_cannot_be_followed_is_refused(importing, select):
+    desk = importing("t,who\nA,Ann\nB,Nobody\n")
+    assert "lost unnoticed" in desk.refusal(f"INSERT INTO book (title, writer_id) {select}")
+
+
+def test_grouped_lines_are_added_up_and_go_by_the_first(importing):
+    desk = importing("t,p\n\nSand,1\nSalt,5\nSand,2\n")
+    sql = "INSERT INTO book (title, writer, price) SELECT t, 'Ann', sum(p) FROM file1 GROUP BY t"
+    assert [row.label for row in desk.card(sql).effect.rows] == ["Line 3", "Line 4"]
+    desk.approve()
+    assert [price for _title, _writer, price, _state in added()] == [3, 5]
+
+
 def test_a_line_that_a_condition_leaves_out_is_no_problem(importing):
     desk = importing("书名,价格\nNone,0\nDunes,2\nTides,3\n")
     assert desk.change(f"""{PRICES} AND f."价格" > 0 AND state = 'Draft'""")["changed"] == 1
@@ -222,6 +281,13 @@ def test_numbers_go_into_text_as_they_were_written(importing, columns):
     importing("name,town\n1.1,007\n1.10,13800138000\n").change(sql)
     stored = Writer.objects.order_by("pk").values_list("name", "town")
     assert list(stored)[4:] == [("1.1", "007"), ("1.10", "13800138000")]
+
+
+def test_so_does_whatever_else_looks_like_a_value(importing):
+    sql = "INSERT INTO book (title, blurb, writer) SELECT a, b, 'Ann' FROM file1"
+    importing('a,b\n15%,2026/3/4\n"1,200",-\n').change(sql)
+    stored = Book.objects.order_by("pk").values_list("title", "blurb")
+    assert list(stored)[3:] == [("15%", "2026/3/4"), ("1,200", "-")]
 
 
 def test_a_number_matches_the_same_digits_as_text(importing):
@@ -244,9 +310,21 @@ def test_an_unclear_date_is_asked_about_before_the_card(importing):
     assert timezone.localtime(book("Sand").released).isoformat() == "2026-02-01T00:00:00+08:00"
 
 
+def test_a_whole_file_is_added_up_into_one_row(importing):
+    sql = "INSERT INTO book (title, writer, price) SELECT 'All', 'Ann', sum(p) FROM file1"
+    importing("p\n1\n5\n").change(sql)
+    assert book("All").price == 6
+
+
 def test_distinct_values_are_added_once(importing):
     sql = "INSERT INTO writer (name) SELECT DISTINCT name FROM file1"
     assert importing("name\nBea\nCy\nBea\n").change(sql)["added"] == 2
+
+
+def test_distinct_rows_that_fail_are_listed_by_their_own_lines(importing):
+    desk = importing(NEW + "Salt,Ann,2,\nA,Nobody,1,\n")
+    desk.refusal(ADD.replace("SELECT", "SELECT DISTINCT"))
+    assert problems(desk) == [[5, "Writer", "“Nobody” fits no record."]]
 
 
 def test_a_table_whose_key_is_not_called_id(desk_with, boss):
@@ -277,6 +355,7 @@ def queries_of_card(desk, sql):
     return len(queries)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["model tool", "admin"])
 @pytest.mark.parametrize("change", ["price = price + 1", "writer = 'Ann'"])
 def test_the_queries_of_a_preview_do_not_grow_with_its_rows(boss, kind, change):
@@ -290,12 +369,14 @@ def test_the_queries_of_a_preview_do_not_grow_with_its_rows(boss, kind, change):
     assert queries_of_card(desk, sql) == queries_of_card(desk, f"{sql} AND price < 3")
 
 
+@pytest.mark.slow
 def test_nor_do_those_of_an_import(importing):
     Writer.objects.bulk_create(Writer(name=f"w{number}") for number in range(12))
     desk = importing(NEW + "".join(f"b{number},w{number},1,\n" for number in range(12)))
     assert queries_of_card(desk, ADD) == queries_of_card(desk, f"{ADD} WHERE _line < 6")
 
 
+@pytest.mark.slow
 def test_nor_do_those_of_a_delete_which_shows_progress_too(boss):
     Book.objects.bulk_create(Book(title="b", writer=book().writer, price=n) for n in range(50))
     desk, sql = Desk(boss, books(), writers()), "DELETE FROM book WHERE title LIKE 'b%'"

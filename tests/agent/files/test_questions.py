@@ -85,6 +85,36 @@ def test_it_is_not_asked_for_other_columns(desk_with, boss):
     assert desk_with(DAYS, boss).rows("SELECT n FROM file1") == [[1]]
 
 
+TOTALLED = "name,n\nAnn,1\nBob,2.5\nTotal,3.5\n"
+
+
+@pytest.mark.parametrize(("choice", "rows"), [("leave", [[2, "3.5"]]), ("keep", [[3, "7.0"]])])
+def test_the_user_says_whether_a_total_counts(desk_with, boss, choice, rows):
+    desk = desk_with(TOTALLED, boss)
+    question = desk.call("query", sql="SELECT count(*), sum(n) FROM file1").question
+    assert "4 (Total, 3.5)" in question.question
+    assert desk.chat.choose(choice).tables[0].rows == rows
+
+
+def test_a_first_line_that_is_a_row_is_not_lost(desk_with, boss):
+    desk = desk_with("Ann,5.25\nBob,6\n", boss)
+    desk.call("query", sql='SELECT sum("5.25") FROM file1')
+    assert desk.chat.choose("keep").tables[0].rows == [["11.25"]]
+
+
+def test_each_of_two_questions_is_asked_once(desk_with, boss):
+    desk = desk_with("due,n\n01/02/2026,1\nTotal,1\n", boss)
+    desk.call("query", sql="SELECT due FROM file1")
+    desk.chat.choose("leave")
+    assert desk.chat.choose("day").tables[0].rows == [["2026-02-01"]]
+
+
+def test_a_kept_line_that_does_not_fit_its_column_is_refused(desk_with, boss):
+    desk = desk_with("id,n\n1,1\nTotal,1\n", boss)
+    desk.call("query", sql="SELECT sum(id) FROM file1")
+    assert 'no number in "id"' in desk.chat.choose("keep").steps[-1].tool_output
+
+
 def test_an_unreadable_file_raises_what_its_user_would_be_told(desk_with, boss):
     with pytest.raises(UnreadableFile, match="damaged"):
         desk_with("no workbook", boss, name="a.xlsx").rows("SELECT 1")

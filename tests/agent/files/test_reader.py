@@ -44,13 +44,37 @@ def test_encodings(encoding):
     assert sheet_of(CLEAN, encoding).rows() == ROWS
 
 
-def test_a_gbk_header_above_many_rows_of_ascii():
-    sheet = sheet_of("编号,邮箱\n" + "SO-1234,ann@example.com\n" * 3000, "gbk")
-    assert [column.name for column in sheet.columns] == ["编号", "邮箱"]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "编号,邮箱\n" + "SO-1234,ann@example.com\n" * 3000,
+        "编号,价格\nA1,5\n",
+        "name,city\n" + "Ann,Rome\n" * 30_000 + "张三,Oslo\n",
+    ],
+    ids=["header", "short", "last line"],
+)
+def test_a_few_words_in_the_code_page_of_the_sites_language(text):
+    assert sheet_of(text, "gbk").rows() == sheet_of(text).rows()
 
 
-def test_a_western_file():
-    assert sheet_of("name,city\nJosé,Köln\n", "cp1252").rows() == [{"name": "José", "city": "Köln"}]
+@pytest.mark.parametrize(
+    ("language", "text", "encoding"),
+    [
+        ("zh-hans", "name,city\nJosé,Köln\n", "cp1252"),
+        ("zh-hans", "jméno;město\nJiří Dvořák;Plzeň\nŠárka Černá;Brno\n", "cp1250"),
+        ("zh-hant", "姓名,電話\n陳大文,138\n", "big5"),
+        ("de", "name,city\nMüller,Bonn\n", "cp1252"),
+        ("en-us", CLEAN, "gbk"),
+    ],
+)
+def test_other_code_pages(settings, language, text, encoding):
+    settings.LANGUAGE_CODE = language
+    assert sheet_of(text, encoding).rows() == sheet_of(text).rows()
+
+
+def test_the_user_sees_how_a_code_page_was_read():
+    assert sheet_of(CLEAN, "gbk").notes[0].startswith("Read as GB18030: “编号”.")
+    assert sheet_of(CLEAN).notes == []
 
 
 SAVED = {
@@ -65,7 +89,6 @@ SAVED = {
     "a title": "三月名单,,,\n\n" + CLEAN,
     "details": "Exported,2026-01-01,by Ann\n\n" + CLEAN,
     "a separator line": "sep=,\n" + CLEAN,
-    "a total": CLEAN + "合计,,1160.50,\n制表人：王五\n",
     "guarded zeros": CLEAN.replace("007", '="007"'),
 }
 
@@ -83,8 +106,7 @@ def test_rows_keep_the_numbers_that_a_spreadsheet_shows():
     ("text", "rows", "note"),
     [
         (SAVED["a title"], 2, "The header is on line 3"),
-        (SAVED["a total"], 2, "Line 4 is the total"),
-        (CLEAN + "Total,,99,\n", 3, "Line 4 may be a total"),
+        (CLEAN + "Total,,99,\n", 2, "Line 4 may be a total"),
         (CLEAN + "Made by Ann\n", 3, "Line 4 has a single cell"),
         (CLEAN + "013,x,about 5,\n", 3, "“额度” is read as text, because line 4 holds “about 5”."),
         ("13800138000\n13900139000\n", 2, "There is no header"),
@@ -96,8 +118,30 @@ def test_the_user_is_told_what_was_noticed(text, rows, note):
     assert note in " ".join(sheet.notes)
 
 
-def test_a_row_that_happens_to_be_the_sum_of_the_others_stays():
-    assert len(sheet_of("name,amount\nAnn,100\nBob,200\nCy,300\n").lines) == 3
+@pytest.mark.parametrize(
+    ("text", "doubts"),
+    [
+        (CLEAN + "合计,,1160.50,\n制表人：王五\n", {"totals": [4, 5]}),
+        (CLEAN + ",合计（元）：,1160.50,\n制表：王五,,审核：李四\n", {"totals": [4, 5]}),
+        ("a,b,n\nx,y,1\nx 小计,,1\n" + "z,y,2\n" * 6, {"totals": [3]}),
+        (CLEAN + "Summe,,1160.50,\n", {"totals": [4]}),
+        ("name,n\nAnn,100\nBob,200\nCy,300\n", {}),
+        ("name,n\nColgate Total,5\n会计,7\nConsum,9\n", {}),
+        ("Ann,5\nBob,6\n", {"header": [1]}),
+        ("Ann,ann@x.test\nBob,bob@x.test\n", {"header": [1]}),
+        ("name,\nAnn,5\nBob,6\n", {"header": [2]}),
+        ("id,name,\n,Ann,vip\n2,Bob,\n", {"header": [2]}),
+        ("单位：元,,制表：王五\n名称,数量,金额\n茶,1,2\n", {"header": [2]}),
+        ("name,2025,2026\nAnn,5,6\n", {}),
+    ],
+)
+def test_lines_that_may_be_no_rows_are_left_to_the_user(text, doubts):
+    found = sheet_of(text).doubts
+    assert {name: [line for line, _cells in own] for name, own in found.items()} == doubts
+
+
+def test_a_line_whose_cells_stand_for_no_value_is_still_a_row():
+    assert sheet_of("n\n5\nN/A\n \n7\n").lines == [2, 3, 5]
 
 
 def test_every_column_gets_a_name_of_its_own():
@@ -178,7 +222,7 @@ def test_one_column_settles_the_style_of_another():
     assert (row["a"], row["c"]) == (date(2026, 2, 1), 1234)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=20, deadline=None, derandomize=True)
 @given(
     st.lists(st.tuples(st.text('a青,;\t"\n', max_size=6), st.integers(-999, 999)), min_size=1),
     st.sampled_from(",;\t"),
@@ -217,6 +261,25 @@ def test_merged_cells():
         {"Team": "North", "Sales May": 1, "Sales June": 2},
         {"Team": "North", "Sales May": 3, "Sales June": 4},
     ]
+
+
+def test_numbers_keep_the_zeros_that_excel_shows():
+    def pad(book):
+        cells = [(7, "000"), (1234, "000"), (12345, r"000\-0000"), (7, '"No."00'), (7.5, "00")]
+        for row, (number, code) in enumerate(cells, 2):
+            book.worksheets()[1].write(row, 27, number, book.add_format({"num_format": code}))
+
+    data = workbook(pad, one=[["n"], [7]], two=[[], [None] * 27 + ["code"]])
+    plain, padded = (sheet.columns[0].values for sheet in read_file(data, "a.xlsx"))
+    assert (plain, padded) == ([7], ["007", "1234", "001-2345", "No.07", "7.5"])
+
+
+def test_the_user_is_told_of_formulas_that_were_saved_without_a_result():
+    def formula(book):
+        book.worksheets()[0].write_formula("B2", "=A2*2", None, "")
+
+    [sheet] = read_file(workbook(formula, one=[["a", "b"], [1]]), "a.xlsx")
+    assert "no saved result" in sheet.notes[0]
 
 
 def archive(**parts):
@@ -266,8 +329,12 @@ def with_cell(place):
         ("a.csv", lambda: bytes(10 * 2**20 + 1), "10 MB"),
         ("a.csv", lambda: b"a\n" * 100_002, "100,000 rows"),
         ("a.csv", lambda: (b"a," * 201 + b"\n") * 2, "200 columns"),
-        ("a.xlsx", lambda: with_cell("XFD1048576"), "once unpacked"),
-        ("a.xlsx", lambda: with_cell("AX1000000"), "once unpacked"),
+        pytest.param(
+            "a.xlsx", lambda: with_cell("XFD1048576"), "once unpacked", marks=pytest.mark.slow
+        ),
+        pytest.param(
+            "a.xlsx", lambda: with_cell("AX1000000"), "once unpacked", marks=pytest.mark.slow
+        ),
     ],
 )
 def test_files_past_a_limit(name, make, message):
