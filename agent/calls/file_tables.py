@@ -100,7 +100,7 @@ def _choose(ctx: CallContext, file: AttachedFile, key: str, ask: Callable[[], Qu
     """Unlike `ctx.ask`, it asks once in a conversation."""
     if key not in file.styles:
         (text, options), own = ask(), f"file{file.first_number}:{key}"
-        if own not in ctx.state.answers:
+        if ctx.state.answers.get(own) not in [option.id for option in options]:
             cards = Cards(
                 question=storable(text), candidates=options, total=len(options), tool=ctx.tool
             )
