@@ -57,7 +57,7 @@ def join_batch(form: "forms.ModelForm[Any]") -> None:
 class _TrustingIndexes:
     def full_clean(self, form: Any, full_clean: Callable[[], None]) -> None:
         row = form.instance
-        indexed = _unique_columns(type(row))
+        indexed = _unique_columns(row._meta.model)
         vars(row)["validate_unique"] = lambda exclude=None: type(row).validate_unique(
             row, exclude={*(exclude or ()), *indexed}
         )
