@@ -1,6 +1,6 @@
 """Every use of the ORM's private names, so that an upgrade of Django has one place to look."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from django.core.exceptions import EmptyResultSet, FullResultSet
@@ -98,6 +98,19 @@ def field_expressions(row: Any) -> Any:
     return row._get_field_expression_map(meta=row._meta)
 
 
+def count_commit_callbacks(connection: Any) -> int:
+    """How many `on_commit` callbacks wait on a connection."""
+    return len(connection.run_on_commit)
+
+
+def wrap_commit_callbacks(connection: Any, start: int, wrap: Callable[[Any], Any]) -> None:
+    """Replace each waiting callback after the first `start` with what `wrap` makes of it."""
+    connection.run_on_commit[start:] = [
+        (savepoints, wrap(callback), robust)
+        for savepoints, callback, robust in connection.run_on_commit[start:]
+    ]
+
+
 def start_joins(root: Joinable, rows: "QuerySet[Any]", database: str) -> "QuerySet[Any]":
     """A queryset of `rows`, in which the columns of `root` and of its tree can be used."""
     given = rows.query
@@ -136,6 +149,11 @@ def start_from_result(root: Joinable, result: "QuerySet[Any, Any]") -> "QuerySet
 def starts_from(query: Any, root: Joinable) -> bool:
     """Whether a query was started from this table."""
     return getattr(query, "root_node", None) is root
+
+
+def mark_of(query: Any) -> object:
+    """What a started query shares with its copies, and with no other query."""
+    return query.mark
 
 
 def join(query: Any, node: Joinable) -> str:

@@ -1,5 +1,6 @@
 """Data that leaves the process: camelCase JSON whose text every database accepts."""
 
+import json
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -25,3 +26,8 @@ def storable(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [storable(item) for item in value]
     return value
+
+
+def as_note_data(value: Any) -> str:
+    """A user's text or data as JSON for the model, in which nothing can end the note around it."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")

@@ -25,11 +25,10 @@ class ConversationsConfig(AppConfig):
     def ready(self) -> None:
         """Register the system checks, and listen for approved changes."""
         from agent.approvals.signals import values_changed
+        from conversations.management.after_migrate import check_stored_queries
         from conversations.panel.changed_rows import remember
 
         values_changed.connect(remember)
-        from conversations.management.after_migrate import check_stored_queries
-
         post_migrate.connect(check_stored_queries, sender=self)
         checks.register(check_project, "xiuxian_chat")
         checks.register(check_chat, "xiuxian_chat")

@@ -13,6 +13,7 @@ from django.http import HttpRequest
 
 from agent.admin.hooks import overrides
 from agent.admin.internals import FORM_VIEWS
+from agent.orm_internals import annotations_of
 from agent.tables.columns import Column
 from agent.tables.secrets import is_closed_model, is_password_widget
 
@@ -67,7 +68,7 @@ def for_blank_rows(model: Any, ask: Callable[[Any], Iterable[Any]]) -> list[Any]
 def is_stored(rows: "QuerySet[Any]", name: Any) -> bool:
     """Whether a name is a field, a path or an annotation, which a query can read."""
     model: Any = rows.model
-    if annotation := rows.query.annotations.get(name):
+    if annotation := annotations_of(rows).get(name):
         return not annotation.contains_over_clause  # a query reads it for one row at a time
     return isinstance(name, str) and bool(_column(model, name))
 
@@ -77,7 +78,7 @@ def is_secret_column(rows: "QuerySet[Any]", name: str, is_secret: Callable[[Any]
     model: Any = rows.model
     if column := _column(model, name):
         return is_secret(column.field) or any(map(is_closed_model, column.relations.values()))
-    output = rows.query.annotations[name].output_field
+    output = annotations_of(rows)[name].output_field
     named = output.clone()
     named.name = named.verbose_name = name
     # F("password") gives that very field, whatever the annotation is called.

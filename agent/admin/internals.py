@@ -46,6 +46,11 @@ def through_middleware(handler: BaseHandler, request: HttpRequest) -> HttpRespon
     return response
 
 
+def csp_nonce(request: HttpRequest) -> str:
+    """That of django-csp or of Django 6. Both are lazy, and false until they are read."""
+    return str(getattr(request, "csp_nonce", getattr(request, "_csp_nonce", "")))
+
+
 class InnerRequest(WSGIRequest):
     """A request of the same user as `outer`, with messages of its own and a copy of the session."""
 

@@ -12,6 +12,7 @@ from django.utils.safestring import SafeData
 
 from agent.admin.lists import visit_list
 from agent.admin.visits import plain_text
+from agent.orm_internals import annotations_of
 from agent.tables.computed import VALUE, Computed
 from agent.tables.field_kinds import kind_of
 from agent.tables.secrets import Secrets, is_secret_name
@@ -81,7 +82,7 @@ def _declared_ordering(admin: Any, entry: Any) -> Any:
 
 
 def _resolved(ordering: Any, rows: "QuerySet[Any]") -> Any:
-    return rows.annotate(**{VALUE: ordering}).query.annotations[VALUE]
+    return annotations_of(rows.annotate(**{VALUE: ordering}))[VALUE]
 
 
 def _stand_in_title(ordering: Any, rows: "QuerySet[Any]") -> str | None:
@@ -90,7 +91,7 @@ def _stand_in_title(ordering: Any, rows: "QuerySet[Any]") -> str | None:
     resolved = _resolved(ordering, rows)
     if resolved.contains_over_clause:
         return None
-    if name in rows.query.annotations:
+    if name in annotations_of(rows):
         return name.replace("_", " ").strip()
     if name and lookup_spawns_duplicates(rows.model._meta, name):
         return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import Model
+from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
 from agent.events import DataTable, UndoRecord
@@ -35,6 +36,11 @@ class Refused(ToolFailed):
     def __init__(self, message: str, reason: str) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+def record_changed() -> ToolFailed:
+    """For an approved change whose rows are no longer as its card showed them."""
+    return ToolFailed(_("The record has changed since, so nothing was done."))
 
 
 class Change(ABC):

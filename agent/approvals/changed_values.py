@@ -41,6 +41,11 @@ def row_id(model: type[Model], key: object) -> str:
     return f"{[stored, *stored._meta.get_parent_list()][-1]._meta.label_lower}:{key}"
 
 
+def stored_fields(options: Any) -> dict[str, Any]:
+    """The columns and the many-to-many fields in a model's `_meta`, by their names."""
+    return {field.name: field for field in (*options.concrete_fields, *options.many_to_many)}
+
+
 def field_digests(label: str, database: str, names: Sequence[str], keys: Iterable[Any]) -> Digests:
     """The named fields of those rows of a model that exist."""
     model = apps.get_model(label)
@@ -73,7 +78,7 @@ def _all_digests(rows: Iterable[Model]) -> Digests:
             tables[row._meta, row._state.db].add(row.pk)
     found: Digests = defaultdict(dict)
     for (options, database), keys in tables.items():
-        names = [field.name for field in (*options.concrete_fields, *options.many_to_many)]
+        names = list(stored_fields(options))
         try:
             for key, digests in field_digests(options.label, database, names, keys).items():
                 found[key] |= digests

@@ -15,9 +15,8 @@ from uuid import UUID
 from django.apps import apps
 from django.db import connections
 from django.db.models.signals import post_init, pre_save
-from django.utils.translation import gettext as _
-from pydantic_ai import ToolFailed
 
+from agent.approvals.change import record_changed
 from agent.approvals.signals import listening
 from agent.approvals.stamps import locking
 from agent.questions import RowStamp
@@ -62,4 +61,4 @@ def _check_unchanged(row: Any, read: dict[str, Any], database: str, saved: Any) 
             is_saved = not field.generated and (saved is None or {name, field.name} & set(saved))
             is_plain = name in read and isinstance(new, PLAIN)
             if is_saved and is_plain and now.get(name) not in (read[name], new):
-                raise ToolFailed(_("The record has changed since, so nothing was done."))
+                raise record_changed()

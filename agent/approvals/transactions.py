@@ -10,6 +10,7 @@ from django.db import DEFAULT_DB_ALIAS, connections, router
 
 from agent.bounds.lock_limit import lock_limit
 from agent.bounds.stopping import last_chance_to_stop
+from agent.orm_internals import count_commit_callbacks, wrap_commit_callbacks
 
 logger = logging.getLogger(__name__)
 
@@ -32,12 +33,11 @@ def all_or_nothing(databases: Iterable[str]) -> Iterator[None]:
             if _address(alias) not in opened:  # on SQLite it would wait for our own lock
                 with suppress(Exception):
                     stack.enter_context(lock_limit(alias, atomic=True))
-        earlier = {db: len(db.run_on_commit) for db in connections.all(initialized_only=True)}
+        earlier = {db: count_commit_callbacks(db) for db in connections.all(initialized_only=True)}
         yield
         last_chance_to_stop()
         for database, count in earlier.items():
-            callbacks = database.run_on_commit[count:]
-            database.run_on_commit[count:] = [(a, _logging(call), b) for a, call, b in callbacks]
+            wrap_commit_callbacks(database, count, _logging)
 
 
 def _logging(callback: Callable[[], object]) -> Callable[[], None]:

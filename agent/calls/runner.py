@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ModelRetry, ToolFailed
 
 from agent.approvals.approval import REJECTED, apply_approved, ask_for_approval
-from agent.approvals.change import Change
+from agent.approvals.change import Change, record_changed
 from agent.approvals.tool_change import ToolChange
 from agent.bounds.connection_limit import tell_of_wait
 from agent.bounds.lock_limit import is_lock_error, locked_message
@@ -207,7 +207,7 @@ class _Invocation:
         caller = self.caller
         caller.access.check_scope()
         if not isinstance(change := self._invoke(), Change):
-            raise ToolFailed(_("The record has changed since, so nothing was done."))
+            raise record_changed()
         if not change.transactional:
             last_chance_to_stop()
         catalog, length = caller.access.catalog, caller.limits.tool_output_length

@@ -12,6 +12,7 @@ from django.db.models import F, Func, QuerySet
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
+from agent.orm_internals import annotations_of
 from agent.tables.field_kinds import Kind, kind_of
 from agent.tables.secrets import masked
 from agent.tables.text import fold
@@ -86,7 +87,7 @@ class Computed:
     def _hides_ordering(self) -> bool:
         """Whether it keeps back part of its ordering's text, which a GROUP BY would give away."""
         rows = self.rows.annotate(**{VALUE: self.ordering})
-        output = rows.query.annotations[VALUE].output_field
+        output = annotations_of(rows)[VALUE].output_field
         if kind_of(output) != "text" or output.choices:
             return False
         texts = dict(rows.filter(**{f"{VALUE}__gt": ""}).values_list("pk", VALUE)[:ROWS_COMPARED])

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 from rapidfuzz.distance import Postfix, Prefix
 
+from agent.approvals.changed_values import stored_fields
 from agent.questions import FieldChange
 from agent.record import storable
 from agent.tables.field_kinds import source_fields, unit_field
@@ -33,8 +34,7 @@ def differences(
     given: Mapping[str, Any],
 ) -> dict[str, FieldChange]:
     """The given fields that change, and the listed ones that the form changes along with them."""
-    options = form.instance._meta
-    stored: dict[str, Any] = {f.name: f for f in (*options.concrete_fields, *options.many_to_many)}
+    stored = stored_fields(form.instance._meta)
     listed = {path.partition("__")[0] for path in table.fields}
     # These show as part of another field: a translation's original, and an amount's currency.
     parts = {name for name, f in stored.items() if source_fields(f)[0].name in given}

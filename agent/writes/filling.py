@@ -14,6 +14,7 @@ from django.forms.models import model_to_dict
 from django.http import QueryDict
 from django.utils.html import strip_tags
 
+from agent.approvals.changed_values import stored_fields
 from agent.orm_internals import named_database
 from agent.tables.editor import Invalid
 from agent.tables.field_kinds import source_fields
@@ -136,7 +137,7 @@ def _keep(form: "forms.ModelForm[Any]", name: str, field: Any) -> None:
     field.disabled = True  # it is validated with its initial value
     field.has_changed = lambda *args: False  # a disabled JSONField would still say yes
     row = form.instance
-    stored = {f.name: f for f in (*row._meta.concrete_fields, *row._meta.many_to_many)}.get(name)
+    stored = stored_fields(row._meta).get(name)
     if _has_own_syntax(field):
         field.clean = partial(_as_submitted, field.clean, field)
     if stored and row._state.adding:

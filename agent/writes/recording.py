@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import get_language
 
+from agent.approvals.changed_values import stored_fields
 from agent.events import SavedRow, UndoRecord
 from agent.writes.snapshots import Snapshot, Snapshots, digest
 from agent.writes.target import Target
@@ -87,8 +88,7 @@ class Recorder:
 
 def shows_own_values(form: Any, row: Any, names: Collection[str]) -> bool:
     """Whether each of these fields is a column, or else opens with the row's attribute."""
-    options = type(row)._meta
-    stored = {field.name for field in (*options.concrete_fields, *options.many_to_many)}
+    stored = stored_fields(type(row)._meta)
     return all(
         name in form.initial and form.initial[name] == getattr(row, name, None)
         for name in names

@@ -10,6 +10,7 @@ from django import forms
 from django.db.models import QuerySet, prefetch_related_objects
 from django.utils.crypto import salted_hmac
 
+from agent.approvals.changed_values import stored_fields
 from agent.tables.field_kinds import source_fields, unit_field
 from agent.tables.secrets import is_password_widget, is_secret_name, masked_value
 from agent.writes import compound
@@ -25,8 +26,7 @@ class Snapshots:
     def __init__(self, target: Target, fields: Mapping[str, forms.Field] | None = None) -> None:
         self._target, self.fields = target, fields or {}
         self._model: Any = target.table.model
-        options = self._model._meta
-        self.stored = {f.name: f for f in (*options.concrete_fields, *options.many_to_many)}
+        self.stored = stored_fields(self._model._meta)
 
     @cached_property
     def whole_row(self) -> list[str]:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
-from agent.approvals.change import Change
+from agent.approvals.change import Change, record_changed
 from agent.questions import RowChange
 from agent.tables.catalog import Catalog
 from agent.tables.editor import Editor
@@ -70,7 +69,7 @@ class Target:
         """The rows with these keys, as they are now. All must still be the user's."""
         rows = load_rows(self.catalog, self.table, keys)
         if len(rows) < len(keys):
-            raise ToolFailed(_("The record has changed since, so nothing was done."))
+            raise record_changed()
         return rows
 
     def on_card(self, rows: list[Any]) -> list[RowChange]:

@@ -1,7 +1,6 @@
 """What the user is looking at: checked against their tables, and then told to the model."""
 
 import hashlib
-import json
 import logging
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
@@ -19,7 +18,7 @@ from django.utils.translation import gettext as _
 
 from agent import ToolFailed
 from agent.calls.access import Access
-from agent.record import Record, storable
+from agent.record import Record, as_note_data, storable
 from agent.tables.table import Table
 from agent.tables.tables import Entry
 from conversations import conf
@@ -112,13 +111,13 @@ def _open(access: Access, focus: Focus) -> tuple[str, int, str]:
     if not counted:
         raise PermissionDenied
     count, name, whole, table, rows = max(counted, key=lambda option: option[0])
-    named = "" if table is whole else FILTERED.format(table=whole.name, name=_quoted(name))
+    named = "" if table is whole else FILTERED.format(table=whole.name, name=as_note_data(name))
     if total and not count:
         raise PermissionDenied
     if listed is None and total == 1:
         row = rows[0]
         access.catalog.subsets[focus.table_name] = (whole, replace(table, rows=rows))
-        note = ONE.format(table=table.name, id=_quoted(f"id:{row.pk}")) + named
+        note = ONE.format(table=table.name, id=as_note_data(f"id:{row.pk}")) + named
         return labels.label(table.title, table.label(row)), 1, note
     # The filters with which the table opens are not those of the page.
     plural = str(table.model._meta.verbose_name_plural) if table.filters else table.title_plural
@@ -193,8 +192,3 @@ def _narrowed(table: Table, focus: Focus, listed: "QuerySet[Any] | None") -> "Qu
 
 def _count_once_each(rows: "QuerySet[Any]") -> int:
     return rows.order_by().values("pk").distinct().count()
-
-
-def _quoted(text: str) -> str:
-    """A key is a user's text, which must not be able to end the note."""
-    return json.dumps(text, ensure_ascii=False).replace("<", "\\u003c")

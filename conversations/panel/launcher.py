@@ -13,6 +13,7 @@ from django.utils.encoding import escape_uri_path
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
+from agent.admin.internals import csp_nonce
 from conversations.panel import labels
 
 logger = logging.getLogger(__name__)
@@ -76,11 +77,6 @@ def _script(request: HttpRequest, focus: PageFocus | None, in_admin: bool) -> st
     return format_html(
         '<script src="{}" nonce="{}" data-chat-panel="{}"></script>',
         static("conversations/js/launcher.js"),
-        nonce(request),
+        csp_nonce(request),
         json.dumps(page, ensure_ascii=False),
     )
-
-
-def nonce(request: HttpRequest) -> str:
-    """That of django-csp or of Django 6. Both are lazy, and false until they are read."""
-    return str(getattr(request, "csp_nonce", getattr(request, "_csp_nonce", "")))

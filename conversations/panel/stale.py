@@ -22,8 +22,8 @@ from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
+from agent.admin.internals import csp_nonce
 from agent.approvals.changed_values import row_id
-from conversations.panel.launcher import nonce
 from conversations.panel.stamp import Place, at_risk, make_stamp
 
 logger = logging.getLogger(__name__)
@@ -89,7 +89,7 @@ def _insert(request: HttpRequest, form_id: str, stamp: str, charset: str, page: 
         STAMP,
         stamp,
         static("admin/conversations/stamp.js"),
-        nonce(request),
+        csp_nonce(request),
     ).encode(charset)
     start = rf"""<form\b[^>]*\sid=["']{re.escape(form_id)}["'][^>]*>""".encode(charset)
     return re.sub(start, lambda tag: tag[0] + field, page, count=1)

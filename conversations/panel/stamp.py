@@ -13,7 +13,7 @@ from django.forms import BaseModelForm
 from django.http import HttpRequest
 from django.utils import timezone
 
-from agent.approvals.changed_values import differing, field_digests, row_id
+from agent.approvals.changed_values import differing, field_digests, row_id, stored_fields
 from conversations.panel.changed_rows import changed_since
 
 # A row's `row_id`, and one of its fields.
@@ -27,8 +27,7 @@ def make_stamp(request: HttpRequest, forms: "Iterable[BaseModelForm[Any]]") -> s
     groups: dict[tuple[Any, ...], dict[str, str]] = defaultdict(dict)
     for form in forms:
         row, options = form.instance, form.instance._meta
-        names = [f.name for f in (*options.concrete_fields, *options.many_to_many)]
-        names = [name for name in names if name in form.fields and name != options.pk.name]
+        names = [n for n in stored_fields(options) if n in form.fields and n != options.pk.name]
         if names and not row._state.adding:
             written_to = router.db_for_write(type(row), instance=row)
             prefixes = groups[options.label, row._state.db, written_to, *names]
@@ -72,4 +71,5 @@ def _unlike(request: HttpRequest, row: Any, prefix: str, names: list[str]) -> It
 
 
 def _signer(request: HttpRequest) -> signing.Signer:
+    # The number is that of the stamp's layout, so that a stamp with another is never unpacked.
     return signing.Signer(salt=f"{__name__} 2 {request.path}")

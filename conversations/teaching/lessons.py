@@ -9,6 +9,7 @@ from itertools import islice
 from uuid import UUID
 
 from agent.calls.access import Access
+from agent.record import as_note_data
 from agent.tables.names.spellings import UNSPACED, words_of
 from agent.threads import run_until_cancelled
 from conversations.common.query_dates import fixed_dates
@@ -140,8 +141,7 @@ def is_too_long(lesson: Lesson) -> bool:
 
 
 def _line(lesson: Lesson) -> str:
-    # A question began as a user's text, which must not be able to end the note.
-    wording = json.dumps(str(lesson), ensure_ascii=False).replace("<", "\\u003c")
+    wording = as_note_data(str(lesson))  # a question began as a user's text
     parts = [lesson.meaning] if isinstance(lesson, Definition) else []
     parts += [f"SQL: {lesson.sql}"] if lesson.sql else []
     parts += [DATED] if fixed_dates(lesson.sql) else []

@@ -61,10 +61,6 @@ class Search:
         """The rows with that name or, failing those, with one like it."""
         return _ranked(self._whole(self._text) or self._loose())
 
-    def is_a_name(self) -> bool:
-        """Whether any row has wholly that name."""
-        return bool(self._whole(self._text))
-
     def by_name_or_id(self, known: Collection[str]) -> Matches:
         """As by_name, but it may be a key or a label. `known` are keys that the model was given."""
         if stated := ids.by_stated_id(self._rows, self._text):

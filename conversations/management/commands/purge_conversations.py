@@ -53,7 +53,7 @@ class Command(BaseCommand):
             verb, conversations = "Would delete", rows.count()
             messages = XiuxianChatMessage.objects.filter(conversation__in=rows).count()
         else:
-            delete_unsent(user_named(user) if user and older_than is None else None)
+            delete_unsent(owner if older_than is None else None)
             deleted = delete_conversations(rows)
             verb, conversations = "Deleted", deleted[Conversation._meta.label]
             messages = deleted[XiuxianChatMessage._meta.label]

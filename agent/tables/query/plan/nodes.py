@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Expression, Q, QuerySet
 
-from agent.orm_internals import joined_column, starts_from
+from agent.orm_internals import joined_column, mark_of, starts_from
 from agent.tables.catalog import is_filtered
 from agent.tables.query.plan.composite_keys import composite_key
 from agent.tables.table_view import Member, TableView, target_name
@@ -162,10 +162,10 @@ class Outside(Expression):
 
     def __init__(self, expression: Any, subquery: "QuerySet[Any]") -> None:
         super().__init__(expression.output_field)
-        self.expression, self.mark = expression, subquery.query.mark  # type: ignore[attr-defined]
+        self.expression, self.mark = expression, mark_of(subquery.query)
 
     def resolve_expression(self, query: Any = None, *args: Any, **kwargs: Any) -> Any:
         """Itself within the subquery, and the value once that is placed in the outer one."""
-        if query.mark is self.mark:
+        if mark_of(query) is self.mark:
             return self
         return self.expression.resolve_expression(query, *args, **kwargs)

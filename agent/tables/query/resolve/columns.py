@@ -10,6 +10,7 @@ from django.db.models.lookups import Exact
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
+from agent.orm_internals import annotations_of
 from agent.tables.computed import VALUE
 from agent.tables.field_kinds import (
     choices_of,
@@ -55,7 +56,7 @@ def member_term(node: Node, member: Member, database: str) -> Term:
     rows, name = view_of(node).rows, member.name
     if member.computed:
         rows, name, title = member.computed.compared(), VALUE, member.computed.compared_title
-        output = rows.query.annotations[VALUE].output_field
+        output = annotations_of(rows)[VALUE].output_field
         member = replace(member, field=output, title=title, annotation=True)
     if member.annotation:
         rows = rows.using(database).order_by()
