@@ -13,10 +13,11 @@ import argparse
 import csv
 import json
 import os
+import re
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
@@ -24,10 +25,12 @@ from typing import Any
 import django
 import sqlglot
 from django.db import connection, models
-from sqlglot import exp
+from sqlglot import TokenType, exp
 
 Link = tuple[str, str]
 SCHEMAS = "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information_'"
+# A length of time to the millisecond. An average may end in half a microsecond, and go either way.
+LENGTH = re.compile(r"((?:-?\d+ days?, )?\d+:\d\d:\d\d\.\d{3})\d{3}")
 
 
 def load(path: Path) -> dict[str, str]:
@@ -127,6 +130,8 @@ def comparable(row: Any) -> tuple[str, ...]:
             value = value.date()
         if isinstance(value, str):
             value = value.removesuffix("T00:00:00")
+        if isinstance(value, str | timedelta) and (length := LENGTH.fullmatch(str(value))):
+            value = length[1]
         if isinstance(value, list):
             value = json.dumps(value, ensure_ascii=False, default=str)
         try:
@@ -173,6 +178,12 @@ def sorted_columns(query: Any) -> list[int]:
     return places
 
 
+def first_statement(text: str) -> str:
+    """Other right queries may follow it."""
+    tokens = sqlglot.tokenize(text, dialect="postgres")
+    return text[: next((t.start for t in tokens if t.token_type == TokenType.SEMICOLON), None)]
+
+
 def run(folder: Path) -> bool:
     """Print each question's verdict, and return whether all agree."""
     from pydantic_ai import ToolFailed
@@ -182,7 +193,7 @@ def run(folder: Path) -> bool:
     asked = defaultdict(list)
     with (folder / "questions.csv").open(newline="") as file:
         for row in csv.DictReader(file):
-            asked[row["db_name"]].append(row["query"].split(";")[0])  # others may follow
+            asked[row["db_name"]].append(first_statement(row["query"]))
     verdicts = []
     for name, texts in asked.items():
         keys = load(folder / f"{name}.sql")

@@ -242,7 +242,7 @@ class Scope:
     def call(self, name: str, arguments: Sequence[Any]) -> Term:
         """Compile a function by its name."""
         if name not in FUNCTIONS:
-            close = get_close_matches(name, FUNCTIONS, 3)
+            close = get_close_matches(name, FUNCTIONS, 3, cutoff=0.8)
             raise ToolFailed(
                 f"There is no function {name[:40]}(). Leave it out, or use one such as "
                 f"{', '.join(close or ['count, sum, round, coalesce, concat, date_trunc'])}."

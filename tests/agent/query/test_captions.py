@@ -50,9 +50,13 @@ OWED = "SELECT o.name, o.total - t.paid AS owed FROM order o LEFT JOIN (SELECT o
 CAPTIONS |= {
     "SELECT CASE WHEN total > 8 THEN 'big' END AS size, count(*) FROM order GROUP BY 1": "Orders, by size: size = big if total > 8, number of orders",
     "SELECT n, count(*) FROM (SELECT count(*) AS n FROM order GROUP BY customer) t GROUP BY n": "Orders, by customer, then grouped by number of orders: number of orders, number of rows",
+    "SELECT name FROM (SELECT name, rank() OVER (PARTITION BY status ORDER BY total) AS rn FROM order) t WHERE rn = 1": "Orders, keeping those where rank by total (within each status) is 1",
+    "SELECT sum(total) OVER (ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) FROM order": "Orders: overall sum of total",
+    "SELECT c.name FROM customer c LEFT JOIN order o ON o.customer = c.id WHERE o.id IS NULL": "Customers where there are no orders",
+    "SELECT left(name, 2), count(*) FROM order WHERE placed + INTERVAL '2 days' > due GROUP BY 1": "Orders where (placed + 2 days) > due, by name (first 2 characters): number of orders",
     RUNNING: "Orders, by status: running sum of total",
-    OWED: "Orders joined with lines where quantity > 1, by order ID: owed = total − sum of price",
-    "SELECT avg(n) FROM (SELECT count(*) AS n FROM order WHERE status = 'p' GROUP BY customer ORDER BY 1) t": "Orders where status is Paid, by customer: average number of orders",
+    OWED: "Orders joined with (lines where quantity > 1, by order ID): owed = total − sum of price",
+    "SELECT avg(n) FROM (SELECT count(*) AS n FROM order WHERE status = 'p' GROUP BY customer ORDER BY 1) t": "Orders where status is Paid, by customer, then over all of these: average number of orders",
     "SELECT name FROM order WHERE total > (SELECT avg(total) FROM order)": "Orders where total > (average total of all orders)",
     "SELECT id FROM customer EXCEPT SELECT customer_id FROM order": "Customers that are not among orders",
 }  # fmt: skip

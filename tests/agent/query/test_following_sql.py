@@ -25,11 +25,21 @@ ANSWERS = {
     # Text
     "SELECT id FROM customer WHERE name <> lower(name)": [[1], [2]],
     "SELECT upper(city), lower('ÄÖ' || name), name || NULL, concat(name, NULL, 1.50) FROM customer WHERE id = 1": [["ZÜRICH", "äöann", None, "Ann1.50"]],
+    "SELECT coalesce(split_part(name, '-', 3), 'none'), coalesce(left(NULL, 1), '') IS NULL FROM order WHERE id = 1": [["", False]],
+    "SELECT count(city), count(coalesce(city, '')), count(*) FILTER (WHERE coalesce(city, '') = '') FROM customer": [[4, 5, 1]],
+    "SELECT o.id FROM order o LEFT JOIN customer c ON c.id = o.customer_id WHERE o.id > 3 AND trim(c.city || ' ') <> ''": [[4]],
+    "SELECT id FROM customer WHERE trim(city || ' ') = ''": [[4]],
+    "SELECT status FROM order GROUP BY 1 ORDER BY array_position(ARRAY['Shipped', 'New'], status) LIMIT 2": [["Shipped"], ["New"]],
     # Numbers
-    "SELECT floor(quantity / 7) * 7, round(quantity / 7, 2), (quantity / 7)::int, 7 / 2, quantity / 1e3 FROM line WHERE id = 5": [[29995, "4285.71", 4285, 3, "30"]],
+    "SELECT sum(n) / 4 FROM (SELECT count(*) AS n FROM order GROUP BY status) t": [["1.5"]],
+    "SELECT to_char(price, '99.999'), to_char(price, 'FM$999.99'), to_char(-id, 'FM000'), to_char(price / 10, '9.9') FROM line WHERE id = 2": [["  2.500", "$2.5", "-002", "  .3"]],
+    "SELECT percentile_cont(ARRAY[0.25, 0.5]) WITHIN GROUP (ORDER BY id) FROM order": [["[2.25, 3.5]"]],
+    "SELECT status FROM order GROUP BY 1 ORDER BY count(*) DESC FETCH FIRST 1 ROW WITH TIES": [["New"], ["Paid"]],
+    "SELECT floor(quantity / 7) * 7, round(quantity / 7.0, 2), (quantity / 7)::int, 7 / 2, quantity / 1e3 FROM line WHERE id = 5": [[29995, "4285.71", 4285, 3, "30"]],
     "SELECT price::numeric(10), price::numeric(10, 1), round(price::float), floor(price / 0.1) FROM line WHERE id = 2": [[3, "2.5", 2, 25]],
     "SELECT total > 1, NOT (total > 1) FROM order WHERE id = 6": [[None, True]],
     # Dates
+    "SELECT extract(second FROM placed + INTERVAL '1.5 seconds'), extract(second FROM packing / 800), (due + INTERVAL '1 day')::text FROM order WHERE id = 1": [["1.5", "4.5", "2026-11-03 00:00:00"]],
     "SELECT CAST(julianday(due) - julianday(placed) AS INTEGER), strftime('%m', due - 90), to_char(placed, 'FMDay, DD Mon') FROM order WHERE id = 4": [[24, "09", "Monday, 30 Nov"]],
     "SELECT date('2026-01-31', '+1 month'), due + INTERVAL '1 month - 1 day', extract(hour FROM packing) FROM order WHERE id = 1": [["2026-03-03", "2026-12-01", 1]],
     "SELECT extract(isoyear FROM due + 7), extract(week FROM due + 7), count(*) FROM order WHERE id = 4 GROUP BY 1, 2": [[2026, 53, 1]],
@@ -56,6 +66,16 @@ REWRITES = {
     "SELECT (quantity / 7) * 7 FROM line WHERE id = 2": {
         "floor(quantity / 7)": ("SELECT (floor(quantity / 7)) * 7 FROM line WHERE id = 2", 0),
         "quantity * 1.0 / 7": ("SELECT (quantity * 1.0 / 7) * 7 FROM line WHERE id = 2", "3"),
+    },
+    "SELECT round(quantity / 7, 2) FROM line WHERE id = 2": {
+        "quantity * 1.0 / 7": ("SELECT round(quantity * 1.0 / 7, 2) FROM line WHERE id = 2", "0.43"),
+    },
+    "SELECT count(*) / 4 FROM order": {
+        "floor(count(*) / 4)": ("SELECT floor(count(*) / 4) FROM order", 1),
+        "count(*) * 1.0 / 4": ("SELECT count(*) * 1.0 / 4 FROM order", "1.5"),
+    },
+    "SELECT extract(hour FROM s) FROM (SELECT sum(packing * 10) AS s FROM order) t": {
+        "extract(epoch FROM x) / 3600": ("SELECT extract(epoch FROM sum(packing * 10)) / 3600 FROM order", "30"),
     },
     "SELECT count(*) FROM order WHERE placed > '2026-11-01'": {
         "placed >= '2026-11-02'": ("SELECT count(*) FROM order WHERE placed >= '2026-11-02'", 2),

@@ -16,6 +16,8 @@ from agent.tables.query.selects.sources import SelectSource, Source, WrittenSour
 
 # In letters, of which a Chinese character counts as two.
 MAX_WIDTH = 110
+# Up to here, naming the rows is worth more than being short.
+MAX_WIDTH_WITH_CONDITIONS = 170
 MAX_SUBQUERY_WIDTH = 80
 MAX_FIGURES = 3
 
@@ -29,11 +31,12 @@ def caption(select: Select, remarks: Iterable[str]) -> tuple[str, list[str]]:
     inner = [s for s in statement.selects if s is not select and _is_step(s)]
     rows, shaping = rows_text(select.scope), _shaping(select)
     whole, brief = _figures(select, is_alone=not rows), _brief_figures(select, is_alone=not rows)
-    unsorted = _shaping(select, with_order=select.is_sliced)
+    unsorted = _shaping(select, with_order=_order_chooses(select))
     choices = [(rows, shaping, whole), (rows, unsorted, whole), (rows, unsorted, brief)]
-    choices += [(_origins(select, len(inner) + 1), unsorted, brief)] if inner else []
     texts = [_sentence(*choice) for choice in choices]
     text = next((text for text in texts if _width(text) <= MAX_WIDTH), min(texts, key=_width))
+    if inner and _width(text) > MAX_WIDTH_WITH_CONDITIONS:
+        text = min(text, _sentence(_origins(select, len(inner) + 1), unsorted, brief), key=_width)
     details = []
     if inner or statement.details or text != texts[0]:
         steps = {step: number for number, step in enumerate([*inner, select], 1)}
@@ -52,7 +55,11 @@ def rows_text(scope: Scope, steps: Steps | None = None) -> str:
     """The tables and their conditions."""
     test = joined(scope.frame.conditions).text
     if scope.in_engine:
-        first, *others = [_source_text(source, steps) for source in scope.sources] or [""]
+        texts = [_source_text(source, steps) for source in scope.sources]
+        if texts[1:] and not steps:  # a subquery's groups and limit are not those of the join
+            pairs = zip(texts, scope.sources, strict=True)
+            texts = [f"({text})" if _is_shaped(source) else text for text, source in pairs]
+        first, *others = texts or [""]
         text = _with(first, others)
     elif scope.inner:
         text = _subquery_text(scope.inner, steps)
@@ -99,6 +106,11 @@ def _sentence(rows: str, shaping: list[str], figures: str) -> str:
     )
 
 
+def _order_chooses(select: Select) -> bool:
+    """Whether its order decides which rows it has."""
+    return select.is_sliced or bool(select.distinct_on and not getattr(select, "is_distinct", False))
+
+
 def _is_step(select: Select) -> bool:
     """A series or a list of values needs no line of its own."""
     sources = select.scope.sources
@@ -111,10 +123,10 @@ def _is_step(select: Select) -> bool:
 def _step(select: Select, steps: Steps) -> str:
     rows, is_last = rows_text(select.scope, steps), steps[select] == len(steps)
     is_combined = any(isinstance(s, WrittenSource) for s in select.scope.sources)
-    shaping = _shaping(select, with_order=is_last or select.is_sliced or bool(select.distinct_on))
-    text = _sentence(
-        rows, shaping, _figures(select, is_alone=not (is_last or is_combined) or not rows)
-    )
+    shaping = _shaping(select, with_order=is_last or _order_chooses(select))
+    is_tested = all(output.term.is_constant for output in select.outputs)  # as in EXISTS
+    is_alone = not (is_last or is_combined or is_tested) or not rows
+    text = _sentence(rows, shaping, _figures(select, is_alone=is_alone))
     return (
         _("Step %(number)d. %(text)s") % {"number": steps[select], "text": capfirst(text)}
         if len(steps) > 1
@@ -167,6 +179,9 @@ def _joined(scope: Scope) -> list[str]:
     """The joined tables that change which rows there are: those with many, or with a filter."""
     many = multiplying(scope.joined)
     nodes = [n for n in scope.joined[1:] if n in many or n.parent in many or n.is_filtered]
+    # "Joined with orders where there are no orders" would contradict itself.
+    missing = {test.lacks for test in scope.frame.conditions}
+    nodes = [node for node in nodes if node.restriction or node not in missing]
     return [f"{node.view.title_plural}{node.restriction}" for node in nodes if node.view]
 
 
@@ -196,6 +211,12 @@ def _source_text(source: Source, steps: Steps | None) -> str:
     return words % {"rows": first, "others": _listed(others)} if others else first
 
 
+def _is_shaped(source: Source) -> bool:
+    if not isinstance(source, SelectSource) or source.scope:
+        return False
+    return bool(_shaping(source.select, with_order=False) or source.select.scope.frame.conditions)
+
+
 def _subquery_text(select: Select, steps: Steps | None) -> str:
     if steps and select in steps:
         return _("the rows of step %(number)d") % {"number": steps[select]}
@@ -203,7 +224,7 @@ def _subquery_text(select: Select, steps: Steps | None) -> str:
         (o.term for o in select.outputs if o.term.makes_rows and not select.scope.sources), None
     ):
         return next((part.text for part in series.walk() if part.element), series.text)
-    shaping = _shaping(select, with_order=select.is_sliced or bool(select.distinct_on))
+    shaping = _shaping(select, with_order=_order_chooses(select))
     return _sentence(rows_text(select.scope), shaping, "")
 
 
@@ -222,6 +243,8 @@ def _shaping(select: Select, *, with_order: bool = True) -> list[str]:
             parts.append(_("by %(keys)s in %(order)s") % {"keys": keys, "order": orders.pop()[1]})
         else:
             parts.append(_("by %(keys)s") % {"keys": keys})
+    elif select.is_one_group and _is_over_groups(select.grouping.scope):
+        parts.append(_("then over all of these"))
     if getattr(select, "sets", None):
         parts.append(_("with subtotals"))
     if select.having:
@@ -238,6 +261,8 @@ def _shaping(select: Select, *, with_order: bool = True) -> list[str]:
         )
     if select.offset or (select.limit is not None and not select.is_one_group):
         parts.append(_slice(select.offset, select.limit))
+    if select.with_ties:
+        parts.append(_("with ties"))
     return parts
 
 
@@ -260,8 +285,8 @@ def _called(select: Select, term: Term) -> str:
 
 
 def _is_over_groups(scope: Scope) -> bool:
-    inner = [s.select for s in scope.sources[-1:] if isinstance(s, SelectSource)] or [scope.inner]
-    return bool(inner[0] and inner[0].grouping.keys)
+    inner = [s.select for s in scope.sources if isinstance(s, SelectSource)] or [scope.inner]
+    return bool(not scope.sources[1:] and inner[0] and inner[0].grouping.keys)
 
 
 def _listed(texts: Iterable[str]) -> str:

@@ -218,7 +218,12 @@ def _slice(select: Select, syntax: Any) -> None:
     if limit := syntax.args.get("limit"):
         check_parts(limit, "expression", "count", "direction", "limit_options")
         if options := limit.args.get("limit_options"):
-            check_parts(options, "rows")
+            check_parts(options, "rows", "with_ties")
+            select.with_ties = bool(options.args.get("with_ties"))
+        if select.with_ties:
+            select.scope.need_engine()
+            if select.distinct_on or not select.sorting:
+                raise ToolFailed("WITH TIES needs ORDER BY, and GROUP BY in place of DISTINCT.")
         count = limit.expression or limit.args.get("count") or exp.Literal.number(1)
         select.limit = None if count.name.lower() in ("all", "null") else number(count)
     if offset := syntax.args.get("offset"):

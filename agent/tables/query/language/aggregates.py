@@ -194,6 +194,8 @@ def add_up(call: Call, term: Term) -> Term:
     term = as_number(term)
     rows = [] if term.nodes else scope.whole_rows
     added = Term(call.sum(term), term.kind, text, [term, *rows], term.places)
+    if term.is_integer and _is_bigint(term):
+        added.number_type = "decimal"
     if name == "avg":
         expression = divide(added.expression, call.count(_not_constant(term)), term.places)
         added = Term(expression, term.kind, text, added.parts, is_quotient=True)
@@ -236,6 +238,14 @@ def all_or_any(call: Call, term: Term) -> Term:
     words = _("for any: %(value)s") if is_any else _("for all: %(value)s")
     holds = Template("{0} = 1", value, output=term.output)
     return Term(holds, "boolean", words % {"value": term.text}, [term])
+
+
+def _is_bigint(term: Term) -> bool:
+    """PostgreSQL adds these up as decimals, so their sum can be divided without loss."""
+    parts = [part.real for part in term.walk()]
+    columns = (getattr(part.expression, "column", None) for part in parts)
+    is_wide = any(isinstance(column, models.BigIntegerField) for column in columns)
+    return is_wide or any(part.is_tally and part.name in ("sum", "count") for part in parts)
 
 
 def _not_constant(term: Term) -> Any:

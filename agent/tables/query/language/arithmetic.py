@@ -93,7 +93,7 @@ def calculate(scope: Scope, node: Any) -> Term:
 def quotient(scope: Scope, node: Any) -> Term:
     """`/`. Of whole numbers PostgreSQL drops the remainder, which is seldom what was meant."""
     left, right = (_as_length(scope.value(side)) for side in (node.this, node.expression))
-    is_ratio = left.aggregated or right.aggregated or (left.is_tally and right.is_tally)
+    is_ratio = left.is_tally and right.is_tally
     if left.is_integer and right.is_integer and not is_ratio:
         around = node.parent
         while isinstance(around, exp.Paren):
@@ -101,12 +101,11 @@ def quotient(scope: Scope, node: Any) -> Term:
         is_cast = isinstance(around, exp.Cast) and around.to.is_type(*exp.DataType.INTEGER_TYPES)
         if is_cast or is_call(around, "floor", "trunc") or (left.is_constant and right.is_constant):
             return _whole_quotient(left, right)
-        if not is_call(around, "round"):
-            first, second = written(node.this), written(node.expression)
-            raise ToolFailed(
-                f"On whole numbers, SQL's {written(node)} drops the remainder. For that, write "
-                f"floor({first} / {second}). To keep it, write {first} * 1.0 / {second}."
-            )
+        first, second = written(node.this), written(node.expression)
+        raise ToolFailed(
+            f"On whole numbers, SQL's {written(node)} drops the remainder. For that, write "
+            f"floor({first} / {second}). To keep it, write {first} * 1.0 / {second}."
+        )
     places = None if left.places is None or right.places is None else max(left.places, right.places)
     term = _result(
         divide(left.expression, right.expression, places), "÷", left, right, is_quotient=True

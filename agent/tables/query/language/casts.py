@@ -11,6 +11,7 @@ from agent.tables.field_kinds import Kind
 from agent.tables.query.language.arithmetic import as_number, rounded, without_fraction
 from agent.tables.query.language.dates import as_datetime, as_day, check_zone, dated
 from agent.tables.query.language.engine_calls import in_engine
+from agent.tables.query.language.formats import formatted
 from agent.tables.query.language.texts import as_plain_text, substring
 from agent.tables.query.parse.parser import is_call, refuse
 from agent.tables.query.plan.portable import Template
@@ -43,6 +44,8 @@ def cast(scope: Scope, node: Any) -> Term:
         return in_engine(scope, "json({0})", [term], "other", term.text, is_json=True)
     if not kind:
         refuse(node, "Leave the cast out.")
+    if kind == "text" and term.at_midnight and not sizes:
+        return formatted(scope, term, "YYYY-MM-DD HH24:MI:SS")
     if kind == "text":
         is_cut = sizes and sizes[0].is_int
         return (

@@ -10,6 +10,8 @@ from operator import or_
 from typing import Any
 
 from django.db.models import BooleanField, Q
+from django.db.models.functions import Length
+from django.db.models.lookups import Exact, GreaterThan
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic_ai import ToolFailed
@@ -91,10 +93,9 @@ def comparison(scope: Scope, node: Any, negated: bool) -> Term:
         among = exp.In(this=node.this.copy(), query=unwrap(node.expression).copy())
         return scope.condition(among, negated)
     left, right = scope.value(node.this), scope.value(node.expression)
-    if right.is_constant:
-        left = _unwrapped(scope, left)
-    elif left.is_constant:
-        left, sign, right = _unwrapped(scope, right), MIRRORED[sign], left
+    if left.is_constant and not right.is_constant:
+        left, sign, right = right, MIRRORED[sign], left
+    left = _unwrapped(scope, left) if right.value else left
     if is_plain and right.kind == "null":
         raise ToolFailed(
             "In SQL, nothing equals NULL or differs from it. Write IS NULL or IS NOT NULL."
@@ -119,7 +120,7 @@ def among(scope: Scope, node: Any, negated: bool) -> Term:
     left, values = scope.value(node.this), [scope.value(value) for value in node.expressions]
     if not (values := [value for value in values if value.kind != "null"]):
         raise ToolFailed("In SQL, nothing equals NULL. Write IS NULL.")
-    left = _unwrapped(scope, left) if all(value.is_constant for value in values) else left
+    left = _unwrapped(scope, left) if all(value.value for value in values) else left
     return _is_among(scope, left, values, negated, node)
 
 
@@ -212,9 +213,21 @@ def _is_among(scope: Scope, left: Term, values: list[Term], negated: bool, synta
         scope.need_engine()
     is_blank = [v.kind == "null" or (v.kind == "text" and v.value == "") for v in values]
     filled = [value for value, blank in zip(values, is_blank, strict=True) if not blank]
-    terms = [_is_empty(left, negated)] if any(is_blank) else []
+    is_made = left.kind == "text" and not left.is_stored_text
+    if is_made and any(value.value == "" for value in values):
+        terms = [_has_no_letters(left, negated, syntax)]
+    else:
+        terms = [_is_empty(left, negated)] if any(is_blank) else []
     terms += [_equals_any(scope, left, filled, negated, syntax)] if filled else []
     return joined(terms, either=not negated)
+
+
+def _has_no_letters(term: Term, negated: bool, syntax: Any) -> Term:
+    """`trim(x) = ''`. As in SQL, NULL passes neither that nor `trim(x) != ''`."""
+    text, size = EMPTY[negated] % {"value": term.bracketed}, Length(term.expression)
+    if negated and not isinstance(syntax, NULL_SAFE):
+        return predicate(Q(GreaterThan(size, 0)), False, text, term)
+    return predicate(Q(Exact(size, 0)), negated, text, term, compared=[])
 
 
 def _is_empty(term: Term, negated: bool) -> Term:
@@ -223,7 +236,8 @@ def _is_empty(term: Term, negated: bool) -> Term:
         if term.identifies.many:
             words = _("there are %(value)s") if negated else _("there are no %(value)s")
             text = words % {"value": term.identifies.title}
-        return predicate(term.is_empty, negated, text, as_pointer(term), compared=[])
+        test = predicate(term.is_empty, negated, text, as_pointer(term), compared=[])
+        return test if negated else replace(test, lacks=term.identifies)
     return predicate(is_null(term.filled), negated, text, term, compared=[])
 
 
@@ -254,9 +268,8 @@ def _equals_any(scope: Scope, left: Term, values: list[Term], negated: bool, syn
         else:
             holds, said = compare(scope, left, "=", value)
             if not value.is_constant and (negated or isinstance(syntax, NULL_SAFE)):
-                holds |= is_null(left.filled) & is_null(
-                    value.filled
-                )  # two empty values do not differ
+                # Two empty values do not differ.
+                holds |= is_null(left.filled) & is_null(value.filled)
             subjects.append(left)
         tests.append(holds)
         words.append(said)

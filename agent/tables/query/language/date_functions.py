@@ -17,12 +17,14 @@ from agent.tables.query.language.dates import (
     PARTS,
     SECONDS,
     as_datetime,
+    as_interval,
     as_moment,
     dated,
     length_of,
     modified,
     multiplied,
     part_of,
+    part_text,
     read_interval,
     rest_of,
     shift_or_subtract,
@@ -65,7 +67,7 @@ def clock(scope: Scope, name: str) -> Term:
     return constant(now().date() if name in ("today", "curdate", "current_date") else now())
 
 
-@compiles(exp.Interval, parts="this unit")
+@compiles(exp.Interval, parts="this unit fraction_in_string")
 def interval(scope: Scope, node: Any) -> Term:
     """INTERVAL '3 months', or INTERVAL 3 MONTH."""
     count, unit = scope.value(node.this), node.text("unit")
@@ -133,20 +135,8 @@ def date_part(scope: Scope, name: str, unit: Any, value: Any) -> Term:
     term = scope.value(value)
     if term.kind == "number" and word == "day":  # one date less another
         return term
-    if term.kind == "interval":
-        text, places = (
-            f"{term.bracketed} ({UNITS.get(word, UNITS['second'])})",
-            None if word == "epoch" else 0,
-        )
-        return in_engine(
-            scope,
-            f"date_part('{word}', {{0}})",
-            [term],
-            "number",
-            text,
-            places=places,
-            number_type="decimal",
-        )
+    if term.kind == "interval" or (word == "second" and term.kind in ("datetime", "time", "duration")):
+        return _part_in_engine(scope, term, word)
     if term.kind == "duration":
         if word in ("year", "month"):
             raise ToolFailed(
@@ -154,6 +144,11 @@ def date_part(scope: Scope, name: str, unit: Any, value: Any) -> Term:
                 f"Write extract({word} FROM age(later, earlier))."
             )
         word = _unit(unit, ["epoch", "day", *LARGER])
+        if word in ("day", "hour") and _is_added_up(term):
+            raise ToolFailed(
+                "In a sum or an average of lengths of time, SQL does not carry hours into days. "
+                f"For the whole length in {word}s, write extract(epoch FROM x) / {SECONDS[word]}."
+            )
         return rest_of(term, word) if word in LARGER else length_of(term, word)
     if word != "epoch":
         return part_of(scope, term if term.kind == "time" else dated(term), word)
@@ -169,6 +164,22 @@ def date_part(scope: Scope, name: str, unit: Any, value: Any) -> Term:
         else replace(constant(EPOCH.date()), at_midnight=True)
     )
     return length_of(time_between(scope, term, first), word)
+
+
+def _part_in_engine(scope: Scope, term: Term, unit: str) -> Term:
+    """A part of an interval, or any time's seconds, which come with their fraction."""
+    text, value = part_text(term, unit), as_interval(scope, term) if term.kind == "duration" else term
+    sql = "date_part('microsecond', {0}) / 1e6" if unit == "second" else f"date_part('{unit}', {{0}})"
+    places = None if unit in ("epoch", "second") else 0
+    return in_engine(scope, sql, [value], "number", text, places=places, number_type="decimal")
+
+
+def _is_added_up(length: Term) -> bool:
+    """Whether it comes of arithmetic on other lengths of time."""
+    length = length.real
+    is_folded = length.is_tally and length.name in ("sum", "avg", "percentile_cont")
+    parts = (part for part in length.parts if part.kind == "duration")
+    return bool(is_folded or length.sign) or any(map(_is_added_up, parts))
 
 
 @sql_function("age")

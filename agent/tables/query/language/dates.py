@@ -41,6 +41,7 @@ PARTS: dict[str, tuple[str, int, Any]] = WEEKDAYS | {
     "decade": ("", 0, lambda day: day.year // 10),
 }
 PART_WORDS = {
+    "epoch": pgettext_lazy("unit of time", "in seconds"),
     "week": pgettext_lazy("unit of time", "number of the week, from Monday"),
     "isoyear": pgettext_lazy("unit of time", "year of its week"),
     "doy": pgettext_lazy("unit of time", "day of the year"),
@@ -236,7 +237,7 @@ def _days_as_duration(scope: Scope, later: Term, earlier: Term, text: str) -> Te
 
 def length_of(term: Term, unit: str) -> Term:
     """A duration in whole units, or in seconds for `epoch`."""
-    text = _with_unit(term, UNITS.get(unit, UNITS["second"]))
+    text = part_text(term, unit)
     if unit == "epoch":
         return Term(term.expression, "number", text, [term])
     whole = whole_quotient(term.expression, SECONDS[unit])
@@ -244,7 +245,7 @@ def length_of(term: Term, unit: str) -> Term:
 
 
 def rest_of(term: Term, unit: str) -> Term:
-    """The hours of a duration beyond its whole days, or its minutes or seconds likewise."""
+    """The hours of a duration beyond its whole days, or its minutes likewise."""
     whole, per_larger = length_of(term, unit), SECONDS[LARGER[unit]] // SECONDS[unit]
     rest = Template(f"{{0}} %% {per_larger}", whole.expression, output=number_field(0))
     return whole.like(rest, f"{whole.text} mod {per_larger}", term, is_compound=True)
@@ -279,7 +280,7 @@ def truncated(scope: Scope, term: Term, unit: str) -> Term:
         return replace(_add_days(monday, Value(-ahead), _weeks(term)), unit=unit, is_compound=False)
     if term.kind == "date" and (unit == "day" or not is_day_or_more):
         return term
-    text = _with_unit(term, UNITS[unit])
+    text = term.text if term.unit == unit else _with_unit(term, UNITS[unit])
     if not is_day_or_more:
         return Term(_cut_time(scope, term.expression, unit), "datetime", text, [term])
     check_zone(scope, term)
@@ -356,7 +357,7 @@ def part_of(scope: Scope, term: Term, unit: str) -> Term:
     else:
         expression = functions.Extract(term.expression, lookup)
     expression = expression + offset if offset else expression
-    text = _with_unit(term, (UNITS | PART_WORDS)[unit])
+    text = part_text(term, unit)
     return Term(expression, "number", text, [term], places=0, unit=unit, number_type="decimal")
 
 
@@ -420,6 +421,11 @@ def read_interval(text: str) -> Term:
     if (span := read_span(text)) is None:
         raise ToolFailed(f"'{text.strip()[:40]}' is no interval. Write INTERVAL '3 days'.")
     return constant(span)
+
+
+def part_text(term: Term, unit: str) -> str:
+    """The words for a part of a date, or of a length of time."""
+    return _with_unit(term, (UNITS | PART_WORDS)[unit])
 
 
 def _with_unit(term: Term, unit: object) -> str:

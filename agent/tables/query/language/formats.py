@@ -42,6 +42,9 @@ LISTS = {
 }  # fmt: skip
 _NAMES = "|".join(sorted([*NUMBERS, *LISTS], key=len, reverse=True))
 _TOKEN = re.compile(rf'(FM)?({_NAMES})|"([^"]*)"|(.)', re.IGNORECASE | re.DOTALL)
+_NUMBER = re.compile(
+    r"(FM)?(\$?)([09]{1,3}(?:,[09]{3}){1,5}|[09]{1,18})(?:\.([09]{1,12}))?(%?)", re.IGNORECASE
+)
 # SQLite's and MySQL's patterns, as PostgreSQL's.
 _SHARED = {"Y": "YYYY", "m": "MM", "d": "DD", "H": "HH24", "S": "SS", "j": "DDD", "e": "FMDD"}
 _SHARED |= {"I": "HH12", "p": "AM", "T": "HH24:MI:SS", "%": "%"}
@@ -171,28 +174,27 @@ def _digits(part: Term, digits: int, *, is_short: bool = False) -> Term:
 
 
 def _number(scope: Scope, term: Term, pattern: str) -> Term:
-    """The patterns such as FM999,990.00, which have no padding."""
-    found = re.fullmatch(
-        r"FM(\$?)((?:[09]{1,3},)?(?:[09]{3},)*[09]{3}|[09]+)(?:\.(0+))?(%?)", pattern, re.IGNORECASE
-    )
-    if not found or "0" in found[2][:-1] or (found[1] and "," not in found[2]):
+    """The patterns such as FM999,990.00. A 9 is a digit that may be left out, as FM does spaces."""
+    if not (found := _NUMBER.fullmatch(pattern)) or ("," in found[3] and "0" in found[3][:-1]):
         raise ToolFailed(
             "Of the formats for numbers, write one such as 'FM999,990.00', or round(x, 2)."
         )
-    currency, whole, fraction, percent = found.groups("")
+    is_short, currency, whole, fraction, percent = found.groups("")
     nudged = "{0} * 1.000000000000001" if term.places is None else "{0}"
     rounded = f"CAST({nudged} AS DECIMAL(38, {len(fraction)}))"
-    digits = f"CAST(abs({rounded}) AS VARCHAR)"
-    if "," in whole:
-        grouped = f"format('{{:,}}', CAST(trunc(abs({rounded})) AS BIGINT))"
-        digits = f"{grouped} || regexp_extract({digits}, '[.].*')"
-    if fraction and not whole.endswith("0"):
-        digits = f"regexp_replace({digits}, '^0', '')"
+    least = len(whole.lstrip("9,"))
+    style = "," if "," in whole else f"0{least or 1}d"
+    digits = f"format('{{:{style}}}', CAST(trunc(abs({rounded})) AS BIGINT))"
+    if fraction:
+        spare = len(fraction) - len(fraction.rstrip("9")) if is_short else 0
+        rest = f"regexp_extract(CAST({rounded} AS VARCHAR), '[.].*')"
+        digits += f" || regexp_replace({rest}, '{'0?' * spare}$', '')"
+        digits = digits if least else rf"regexp_replace({digits}, '^0([.]\d)', '\1')"
     sign = unless(
         f"abs({rounded}) >= {10 ** len(whole.replace(',', ''))}",
         "A number has more digits than its format. Add some, or use round(x, 2).",
         f"CASE WHEN {rounded} < 0 THEN '-' ELSE '' END",
     )
-    return in_engine(
-        scope, f"'{currency}' || {sign} || {digits} || '{percent * 2}'", [term], "text", term.text
-    )
+    width = 1 + len(whole) + len(fraction) + bool(fraction)
+    text = f"{sign} || {digits}" if is_short else f"lpad({sign} || {digits}, {width}, ' ')"
+    return in_engine(scope, f"'{currency}' || {text} || '{percent * 2}'", [term], "text", term.text)

@@ -14,7 +14,7 @@ from agent.tables.query.language.engine_calls import in_engine, short_enough, un
 from agent.tables.query.language.json_values import elements
 from agent.tables.query.language.texts import as_plain_text, text_of
 from agent.tables.query.language.values import of_one_kind
-from agent.tables.query.parse.parser import refuse
+from agent.tables.query.parse.parser import refuse, unwrap
 from agent.tables.query.plan.portable import Template
 from agent.tables.query.plan.terms import UNITS, Term, constant, converted
 from agent.tables.query.resolve.columns import as_text
@@ -76,6 +76,17 @@ def array_length(scope: Scope, name: str, values: Any, dimension: Any = None) ->
     return in_engine(
         scope, sql, [term], "number", _("length of %(value)s") % {"value": term.text}, places=0
     )
+
+
+@sql_function("array_position")
+def array_position(scope: Scope, name: str, values: Any, value: Any) -> Term:
+    """A value's place in ARRAY[…], as in sorting by an order of one's own."""
+    if not isinstance(values := unwrap(values), exp.Array) or not values.expressions:
+        raise ToolFailed("Write array_position(ARRAY['a', 'b'], x), or use CASE.")
+    places = exp.case()
+    for at, listed in enumerate(values.expressions, 1):
+        places = places.when(exp.NullSafeEQ(this=value.copy(), expression=listed.copy()), str(at))
+    return scope.value(places)
 
 
 @sql_function("array_to_string")

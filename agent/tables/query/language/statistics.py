@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic_ai import ToolFailed
 
+from agent.tables.query.engine.dialect import listing
 from agent.tables.query.language.aggregates import aggregates
 from agent.tables.query.language.arithmetic import as_number
 from agent.tables.query.language.folding import Call
@@ -69,6 +70,13 @@ def median(call: Call, term: Term) -> Term:
 @aggregates("percentile_cont", "percentile_disc", usage=WITHIN_GROUP)
 def percentile(call: Call, fraction: Term) -> Term:
     """The value below which a fraction of them lie. `_cont` may give one between two of them."""
+    if fraction.element and all(part.is_constant for part in fraction.parts):
+        points = [percentile(call, part) for part in fraction.parts]
+        if (first := points[0]).kind == "number":
+            values = listing("", [point.expression for point in points])
+            text = _(", ").join(point.text for point in points)
+            array = Template("[{0}]", values, output=first.output)
+            return Term(array, "other", text, first.parts, element=first, takes=first.takes)
     is_fraction = fraction.is_constant and fraction.kind == "number" and 0 <= fraction.value <= 1
     if not is_fraction or len(call.order) != 1:
         raise ToolFailed(f"Write one for each fraction, as in {WITHIN_GROUP.format(call.name)}.")

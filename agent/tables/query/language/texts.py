@@ -128,13 +128,22 @@ def substring(scope: Scope, name: str, text: Any, start: Any, length: Any = None
     if term.kind in ("date", "datetime") and (pattern := DATE_PREFIXES.get(tuple(fixed))):
         return formatted(scope, term, pattern)
     terms = [as_plain_text(scope, term), *numbers]
+    said = _characters(*terms)
     if len(fixed) == len(numbers):
-        expression = functions.Substr(terms[0].expression, *fixed, output_field=TEXT)
-        return _text(expression, called(name, terms), terms)
+        return _text(functions.Substr(terms[0].expression, *fixed, output_field=TEXT), said, terms)
     first = "CASE WHEN {1} < 1 THEN 1 ELSE CAST({1} AS BIGINT) END"
     size = f"CAST({{1}} + {{2}} AS BIGINT) - {first}"
     rest = f", CASE WHEN {size} < 0 THEN 0 ELSE {size} END" if length else ""
-    return _text_in_engine(scope, f"substr({{0}}, {first}{rest})", name, terms)
+    return in_engine(scope, f"substr({{0}}, {first}{rest})", terms, "text", said, is_verbatim=True)
+
+
+def _characters(text: Term, start: Term, count: Term | None = None) -> str:
+    words = {"value": text.bracketed, "start": start.bracketed, "count": count and count.bracketed}
+    if not count:
+        return _("%(value)s (from character %(start)s)") % words
+    if start.value == 1:
+        return _("%(value)s (first %(count)s characters)") % words
+    return _("%(value)s (%(count)s characters from number %(start)s)") % words
 
 
 @sql_function("left", "right")
@@ -148,9 +157,8 @@ def end(scope: Scope, name: str, text: Any, length: Any) -> Term:
     if not is_fixed:
         return _text_in_engine(scope, f"{name}({{0}}, CAST({{1}} AS BIGINT))", name, terms)
     sql, sqlite = f"RIGHT({{0}}, {size.value})", f"SUBSTR({{0}}, -{size.value})"
-    return _text(
-        Template(sql, terms[0].expression, output=TEXT, sqlite=sqlite), called(name, terms), terms
-    )
+    said = _("%(value)s (last %(count)s characters)") % {"value": terms[0].bracketed, "count": size.text}
+    return _text(Template(sql, terms[0].expression, output=TEXT, sqlite=sqlite), said, terms)
 
 
 @compiles(exp.StrPosition, parts="this substr")
@@ -183,7 +191,9 @@ def split_part(scope: Scope, name: str, text: Any, separator: Any, number: Any) 
     """One of the pieces between separators. A negative number counts from the end."""
     terms = [text_of(scope, text), text_of(scope, separator), scope.typed(number, 1)]
     sql = "CASE WHEN {0} IS NOT NULL THEN split_part({0}, {1}, CAST({2} AS BIGINT)) END"
-    return _text_in_engine(scope, sql, name, terms)
+    words = {"value": terms[0].bracketed, "other": terms[1].text, "number": terms[2].bracketed}
+    said = _("%(value)s (part %(number)s, split at “%(other)s”)") % words
+    return in_engine(scope, sql, terms, "text", said, is_verbatim=True)
 
 
 @sql_function("lpad", "rpad")

@@ -66,11 +66,13 @@ def window(scope: Scope, node: Any) -> Term:
     over = Template("{0} {1} {2}", *clauses, output=None)
     if is_call(node.this, *PLACES):
         term = _place(scope, node.this, over, order)
+        term.text = _within(term.text, keys)
     elif is_call(node.this, *NEIGHBOURS):
         term = _neighbour(scope, node.this, over)
     else:
         term = aggregate(scope, node.this, over)
-        term.text = _over_words(term, keys, order, frame_words)
+        is_whole = parts.get("spec") and parts["spec"].text("end_side").upper() == "FOLLOWING"
+        term.text = _over_words(term, keys, [] if is_whole else order, frame_words)
     scope.window_order = scope.window_order or [
         *map(UsualSorting, keys if order else ()),
         *(UsualSorting(s.term, s.descending, s.empty_first) for s in order),
@@ -129,8 +131,8 @@ def _frame(scope: Scope, spec: Any, order: list[Sorting]) -> tuple[Clause, str]:
         words.append(sides % {"count": distance.text})
     sql = f"{kind} BETWEEN {bounds[0]} AND {bounds[1]} {f'EXCLUDE {exclude}' * bool(exclude)}"
     said = _("from %(first)s to %(last)s") % {"first": words[0], "last": words[1]}
-    is_so_far = bounds == ["UNBOUNDED PRECEDING", "CURRENT ROW "] and not exclude
-    return Clause(sql, *values, output=None), "" if is_so_far else said
+    is_plain = bounds[0] == "UNBOUNDED PRECEDING" and not (values or exclude)
+    return Clause(sql, *values, output=None), "" if is_plain else said
 
 
 def _distance(scope: Scope, node: Any, order: list[Sorting] | None) -> Term:
@@ -191,10 +193,16 @@ def _neighbour(scope: Scope, call: Any, over: Any) -> Term:
 def _over_words(term: Term, keys: list[Term], order: list[Sorting], frame_words: str) -> str:
     words = {"value": term.bracketed, "keys": _listed(keys)}
     if frame_words:
-        return _("moving %(value)s") % words
+        return _within(_("moving %(value)s") % words, keys)
     if order:
-        return _("running %(value)s") % words
+        return _within(_("running %(value)s") % words, keys)
     return _("%(value)s for each %(keys)s") % words if keys else _("overall %(value)s") % words
+
+
+def _within(text: str, keys: list[Term]) -> str:
+    """Without this, the first three of each group would read as the first three of all."""
+    words = {"value": text, "keys": _listed(keys)}
+    return _("%(value)s (within each %(keys)s)") % words if keys else text
 
 
 def _describe(keys: list[Term], order: list[Sorting], frame_words: str) -> str:

@@ -18,7 +18,6 @@ QUOTED_LENGTH = 80
 
 PART_ADVICE = {
     "qualify": "Select the window's value in a subquery, and test it in WHERE.",
-    "with_ties": "Select rank() OVER (ORDER BY …) in a subquery, and test it in WHERE.",
     "method": "Write JOIN … ON.",
     "symmetric": "Write BETWEEN least(a, b) AND greatest(a, b).",
     "sample": "Use LIMIT.",

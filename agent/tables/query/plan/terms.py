@@ -16,7 +16,7 @@ from django.db.models import Case, Max, Q, Value, When
 from django.db.models.lookups import Exact, In
 from django.utils import formats
 from django.utils.translation import gettext as _
-from django.utils.translation import pgettext_lazy
+from django.utils.translation import ngettext_lazy, pgettext_lazy
 from pydantic_ai import ToolFailed
 
 from agent.tables.computed import Computed
@@ -62,6 +62,14 @@ UNITS = {
     "minute": pgettext_lazy("unit of time", "minute"),
     "second": pgettext_lazy("unit of time", "second"),
 }
+LENGTHS = {
+    "years": ngettext_lazy("%s year", "%s years"),
+    "months": ngettext_lazy("%s month", "%s months"),
+    "days": ngettext_lazy("%s day", "%s days"),
+    "hours": ngettext_lazy("%s hour", "%s hours"),
+    "minutes": ngettext_lazy("%s minute", "%s minutes"),
+    "seconds": ngettext_lazy("%s second", "%s seconds"),
+}
 
 
 @dataclass(eq=False)
@@ -99,6 +107,8 @@ class Term:
     is_json: bool = False
     element: "Term | None" = None
     is_negated: bool = False
+    # For `o.id IS NULL`: the table that has no row.
+    lacks: Node | None = None
     # Whether its text needs brackets inside a longer one.
     is_compound: bool = False
     # For a column: its table and its name. For a relation or an id: the table that it identifies.
@@ -207,9 +217,14 @@ class Term:
         return f"({self.text})" if self.is_compound else self.text
 
     @property
+    def is_stored_text(self) -> bool:
+        """Whether it is a column of text, where Django stores no value as a blank."""
+        return self.kind == "text" and bool(self.real.node)
+
+    @property
     def filled(self) -> Any:
-        """Its value, with NULL for empty text too."""
-        if self.kind != "text" or self.is_constant:
+        """Its value, with NULL for a column's blank too."""
+        if not self.is_stored_text:
             return self.expression
         return Template("NULLIF({0}, '')", self.expression, output=models.TextField())
 
@@ -292,8 +307,8 @@ def spoken(value: Any) -> str:
         case Decimal():
             return format(value, "f")
         case relativedelta():
-            counts = {unit: getattr(value, f"{unit}s", 0) for unit in UNITS if unit != "week"}
-            return " ".join(f"{n} {UNITS[unit]}" for unit, n in counts.items() if n) or "0"
+            counts = ((words, getattr(value, unit)) for unit, words in LENGTHS.items())
+            return " ".join(words % n for words, n in counts if n) or "0"
     return str(value)
 
 

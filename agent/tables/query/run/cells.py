@@ -68,7 +68,7 @@ def column_kind(term: Term) -> ColumnKind:
 
 
 def _readable(term: Term, value: Any, labels: dict[Any, str]) -> Any:
-    if value is None or value == "":
+    if value is None or (value == "" and term.real.node):
         return None
     if labels:
         return labels.get(value, value)

@@ -99,6 +99,8 @@ class Select(ABC):
     sorting: list[Sorting] = field(default_factory=list)
     limit: int | None = None
     offset: int = 0
+    # In the engine: whether the rows that tie with the last one pass its limit too.
+    with_ties: bool = False
     # In the engine: the terms of DISTINCT ON, or all that DISTINCT selects.
     distinct_on: list[Term] = field(default_factory=list)
     # Whether it only fetches a table's rows or groups, for a SELECT in the engine.
@@ -130,7 +132,7 @@ class Select(ABC):
     @property
     def has_one_row(self) -> bool:
         """Whether it cannot have several."""
-        return self.is_one_group or self.limit == 1
+        return self.is_one_group or (self.limit == 1 and not self.with_ties)
 
     @property
     def is_sliced(self) -> bool:

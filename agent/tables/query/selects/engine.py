@@ -149,6 +149,10 @@ class EngineSelect(Select):
             partition = f"PARTITION BY {', '.join(different)}" if different else ""
             sql += f" QUALIFY row_number() OVER ({partition} {ordering}) = 1"
         limit = "" if self.limit is None else f"LIMIT {self.limit}"
+        if self.with_ties and self.limit and named:
+            asked = sum(len(ranks(sorting, self.scope.database)) for sorting in self.sorting)
+            place = f"rank() OVER ({to_sql(order_by(named[:asked]))})"
+            sql, limit = f"{sql} QUALIFY {place} <= {self.offset + self.limit}", ""
         return f"{sql} {ordering} {limit} {f'OFFSET {self.offset}' * bool(self.offset)}"
 
     def repeats(self, row: Term, tests: Sequence[Term]) -> bool:

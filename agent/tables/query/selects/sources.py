@@ -64,9 +64,9 @@ def named_columns(
         elif any(column.name == name for column in columns):
             name = output.name
         is_compound = output.term.is_compound and not output.keeps_alias
-        columns.append(
-            replace(carry(output.term), name=name, text=output.title, is_compound=is_compound)
-        )
+        # A rank's alias, such as rn, says nothing.
+        text = output.term.text if output.term.is_window else output.title
+        columns.append(replace(carry(output.term), name=name, text=text, is_compound=is_compound))
     return columns
 
 
