@@ -70,6 +70,12 @@ REWRITES = {
     "SELECT round(quantity / 7, 2) FROM line WHERE id = 2": {
         "quantity * 1.0 / 7": ("SELECT round(quantity * 1.0 / 7, 2) FROM line WHERE id = 2", "0.43"),
     },
+    "SELECT due + INTERVAL '1 year' / 2 FROM order": {
+        "Use days here": ("SELECT due + INTERVAL '4 days' / 2 FROM order", "2026-11-04T00:00:00+08:00"),
+    },
+    "SELECT count(*) FROM order WHERE placed <= coalesce(due, 'infinity')": {
+        "DATE '9999-01-01'": ("SELECT count(*) FROM order WHERE placed <= coalesce(due, DATE '9999-01-01')", 5),
+    },
     "SELECT count(*) / 4 FROM order": {
         "floor(count(*) / 4)": ("SELECT floor(count(*) / 4) FROM order", 1),
         "count(*) * 1.0 / 4": ("SELECT count(*) * 1.0 / 4 FROM order", "1.5"),

@@ -108,7 +108,9 @@ def _sentence(rows: str, shaping: list[str], figures: str) -> str:
 
 def _order_chooses(select: Select) -> bool:
     """Whether its order decides which rows it has."""
-    return select.is_sliced or bool(select.distinct_on and not getattr(select, "is_distinct", False))
+    return select.is_sliced or bool(
+        select.distinct_on and not getattr(select, "is_distinct", False)
+    )
 
 
 def _is_step(select: Select) -> bool:

@@ -22,7 +22,7 @@ from agent.tables.query.plan.portable import (
     number_field,
     whole_quotient,
 )
-from agent.tables.query.plan.terms import Term, constant, converted
+from agent.tables.query.plan.terms import Term, as_timedelta, constant, converted
 from agent.tables.query.scope import Scope, compiles, sql_function
 
 MAX_PLACES = 12
@@ -253,7 +253,7 @@ def _settled(term: Term) -> Any:
 
 def _as_length(term: Term) -> Term:
     is_fixed = term.kind == "interval" and term.is_constant
-    return converted(term, Term(None, "duration", "/")) if is_fixed else as_number(term)
+    return constant(as_timedelta(term)) if is_fixed else as_number(term)
 
 
 def _whole_quotient(left: Term, right: Term) -> Term:

@@ -135,7 +135,9 @@ def date_part(scope: Scope, name: str, unit: Any, value: Any) -> Term:
     term = scope.value(value)
     if term.kind == "number" and word == "day":  # one date less another
         return term
-    if term.kind == "interval" or (word == "second" and term.kind in ("datetime", "time", "duration")):
+    if term.kind == "interval" or (
+        word == "second" and term.kind in ("datetime", "time", "duration")
+    ):
         return _part_in_engine(scope, term, word)
     if term.kind == "duration":
         if word in ("year", "month"):
@@ -168,8 +170,13 @@ def date_part(scope: Scope, name: str, unit: Any, value: Any) -> Term:
 
 def _part_in_engine(scope: Scope, term: Term, unit: str) -> Term:
     """A part of an interval, or any time's seconds, which come with their fraction."""
-    text, value = part_text(term, unit), as_interval(scope, term) if term.kind == "duration" else term
-    sql = "date_part('microsecond', {0}) / 1e6" if unit == "second" else f"date_part('{unit}', {{0}})"
+    text, value = (
+        part_text(term, unit),
+        as_interval(scope, term) if term.kind == "duration" else term,
+    )
+    sql = (
+        "date_part('microsecond', {0}) / 1e6" if unit == "second" else f"date_part('{unit}', {{0}})"
+    )
     places = None if unit in ("epoch", "second") else 0
     return in_engine(scope, sql, [value], "number", text, places=places, number_type="decimal")
 

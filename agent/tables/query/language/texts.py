@@ -157,7 +157,10 @@ def end(scope: Scope, name: str, text: Any, length: Any) -> Term:
     if not is_fixed:
         return _text_in_engine(scope, f"{name}({{0}}, CAST({{1}} AS BIGINT))", name, terms)
     sql, sqlite = f"RIGHT({{0}}, {size.value})", f"SUBSTR({{0}}, -{size.value})"
-    said = _("%(value)s (last %(count)s characters)") % {"value": terms[0].bracketed, "count": size.text}
+    said = _("%(value)s (last %(count)s characters)") % {
+        "value": terms[0].bracketed,
+        "count": size.text,
+    }
     return _text(Template(sql, terms[0].expression, output=TEXT, sqlite=sqlite), said, terms)
 
 

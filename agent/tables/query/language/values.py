@@ -160,6 +160,8 @@ def of_one_kind(scope: Scope, terms: Sequence[Term]) -> tuple[Term, list[Term]]:
 
 def _is_words(term: Term, model: Term) -> bool:
     """Whether a constant such as 'none' stands beside values of another kind."""
+    if model.kind in ("date", "datetime") and term.value in ("infinity", "-infinity"):
+        raise ToolFailed("In place of infinity, write a far date such as DATE '9999-01-01'.")
     try:
         converted(term, model)
     except ToolFailed:
