@@ -39,7 +39,8 @@ def can_query(access: Access, sql: str, answers: Mapping[str, str], *, every_nam
     except Exception:
         logger.exception("A stored query could not be checked")
         return False
-    if tool.whole_schema and not names_rows:
+    # The schema lists only the first choices of a filter, as in "order?owner=Ann".
+    if tool.whole_schema and not names_rows and "?" not in sql:
         if len(_passed) >= MAX_REMEMBERED:
             _passed.clear()
         _passed.add(digest)

@@ -22,7 +22,7 @@ def for_mcp(token: Any) -> str:
 
 def owner_of(text: str) -> Any:
     """The user whose MCP token this is, or None."""
-    tokens = apps.get_model("authtoken.Token").objects.select_related("user")
+    tokens: Any = apps.get_model("authtoken.Token").objects.select_related("user")
     try:
         owner = urlsafe_base64_decode(text.removeprefix(PREFIX).partition(".")[0]).decode()
         token = tokens.filter(user=owner).first()

@@ -5,9 +5,11 @@ from datetime import datetime, timedelta
 from functools import partial
 
 import pytest
+from django.contrib import admin
+from django.contrib.auth.models import User
 from django.utils import timezone
 
-from agent import Assistant, ModelTool
+from agent import AdminTools, Assistant, ModelTool
 from agent.testing import Chat, ScriptedModel
 from chatproject.sect.models import Cultivator
 from conversations.models import Conversation
@@ -103,6 +105,29 @@ def test_an_example_is_checked_against_each_users_own_columns(master):
         return ELITE in model.requests[0][-1].parts[0].content
 
     assert [is_given("name", "aptitude"), is_given("name")] == [True, False]
+
+
+class OwnListFilter(admin.SimpleListFilter):
+    title = parameter_name = "own"
+
+    def lookups(self, request, model_admin):
+        return [(name, name) for name in [*"abcdefghijklm", request.user.username, "z"]]
+
+    def queryset(self, request, queryset):
+        return queryset
+
+
+def test_an_example_is_checked_against_each_users_own_filter_choices(sect, monkeypatch):
+    monkeypatch.setattr(admin.site.get_model_admin(Cultivator), "list_filter", [OwnListFilter])
+    verify("核心弟子有多少人？", 'SELECT count(*) FROM "cultivator?own=ann"')
+
+    def is_given(name):
+        assistant, model = Assistant(tools=[AdminTools(only=[Cultivator])]), ScriptedModel("ok")
+        user, teacher = User.objects.create_superuser(name), partial(Teacher, lessons_of(""))
+        Chat(assistant, user, model, teacher=teacher).send("核心弟子")
+        return "own=ann" in model.requests[0][-1].parts[0].content
+
+    assert [is_given("ann"), is_given("bob")] == [True, False]
 
 
 def test_only_the_closest_example_that_names_a_row_is_given(api, provider):
