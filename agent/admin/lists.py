@@ -7,15 +7,15 @@ from urllib.parse import urlsplit
 from django.contrib.admin import SimpleListFilter
 from django.contrib.admin.views.main import ERROR_FLAG, IGNORED_PARAMS, SEARCH_VAR
 from django.core.exceptions import PermissionDenied
-from django.db.models import Window
+from django.db.models import QuerySet, Window
 from django.db.models.functions import FirstValue
 from django.http import HttpRequest, QueryDict
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
-from agent.admin.hooks import Stopped
+from agent.admin.hooks import Stopped, overrides
 from agent.admin.visits import Page, Refused, leads_to, page_url, plain_text, visit
-from agent.orm_internals import annotations_of, has_same_condition
+from agent.orm_internals import annotations_of, has_same_condition, with_late_filters
 from agent.tables.list_filters import Choices, ListFilter
 from agent.tables.secrets import Secrets, noting_rows
 
@@ -41,22 +41,31 @@ def visit_list(
     """Open the list at `url`, and call `work` with its request and its ChangeList.
 
     The view ends once it has that, whose one page holds just the rows with `keys`: so no row is
-    counted, and nothing is drawn. Raises PermissionDenied.
+    counted, and nothing is drawn. A project's own view may still refuse after that, so with no
+    `keys` it runs to its end. Raises PermissionDenied.
     """
+    runs_on = not keys and bool(overrides(admin, "changelist_view"))
 
     def read(page: Page) -> T:
         found = []
 
-        def catch(get_instance: Any, request: HttpRequest) -> None:
-            found.append((request, get_instance(request)))
-            raise Stopped
+        def catch(get_instance: Any, request: HttpRequest) -> Any:
+            found.append((request, changelist := get_instance(request)))
+            if not runs_on:
+                raise Stopped
+            return changelist
 
         response = page.respond(
             get_changelist=lambda get, *args, **kwargs: _with_page_of(keys, get(*args, **kwargs)),
             get_changelist_instance=catch,
         )
-        if found:
-            return work(*found[0])
+        if found and (response is None or response.status_code == 200):
+            request, changelist = found[-1]
+            if changelist.is_refiltered():
+                raise PermissionDenied(
+                    f"{url} filters its rows once it has its page; do that in get_queryset"
+                )
+            return work(request, changelist)
         if response.status_code == 200:
             raise PermissionDenied(f"{url} is a page of its own, with no ChangeList")
         raise Refused(url, response)
@@ -125,6 +134,17 @@ def _with_page_of(keys: Collection[Any], base: Any) -> Any:
                     f"{base.__name__}.get_results filters the rows; do that in get_queryset"
                 )
             self.queryset, self.root_queryset = whole
+            self.rows_as_opened = whole[0].all(), page.all()
+
+        def is_refiltered(self) -> bool:
+            """Whether its rows, or those of its page, have other conditions than it began with."""
+            return any(
+                isinstance(rows, QuerySet)
+                and not has_same_condition(with_late_filters(rows), with_late_filters(opened))
+                for rows, opened in zip(
+                    (self.queryset, self.result_list), self.rows_as_opened, strict=True
+                )
+            )
 
     return ChangeList
 

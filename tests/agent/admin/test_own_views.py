@@ -111,6 +111,51 @@ def test_a_list_that_drops_rows_while_it_makes_its_page_gives_no_table(desk, mon
     assert "book" not in desk.tables()
 
 
+def test_a_list_that_filters_only_its_page_gives_no_table(desk, monkeypatch):
+    class Published(ChangeList):
+        def get_results(self, request):
+            super().get_results(request)
+            self.result_list = self.result_list.filter(state="p")
+
+    monkeypatch.setattr(BookAdmin, "get_changelist", lambda self, request: Published)
+    assert "book" not in desk.tables()
+
+
+@pytest.fixture
+def after(monkeypatch, settings):
+    """Give the list's finished ChangeList to a function, which may answer in the page's place."""
+
+    def override(function):
+        def view(self, request):
+            response = admin.ModelAdmin.changelist_view(self, request)
+            return function(response.context_data["cl"]) or response
+
+        monkeypatch.setattr(BookAdmin, "changelist_view", view)
+        mount(settings, site)
+
+    return override
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        refuse,
+        lambda found: HttpResponseRedirect("/elsewhere/"),
+        lambda found: setattr(found, "result_list", found.result_list.filter(state="p")),
+        lambda found: setattr(found, "queryset", found.queryset.filter(state="p")),
+    ],
+)
+def test_a_view_that_refuses_or_narrows_its_finished_list_gives_no_table(desk, after, function):
+    after(function)
+    assert "book" not in desk.tables()
+
+
+def test_a_view_that_only_reads_its_finished_list_has_its_rows(desk, after):
+    counts = []
+    after(lambda found: counts.append(found.queryset.count()))
+    assert desk.rows("SELECT count(*) FROM book") == [[counts[0]]] == [[3]]
+
+
 def test_a_list_that_insists_on_its_filter_keeps_it(desk, redirecting):
     redirecting("?state__exact=p", lambda query: query.get("state__exact") == "p")
     assert desk.rows('SELECT title FROM "book?state__exact=All"') == [["Dunes"]]
