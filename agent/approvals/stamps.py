@@ -10,7 +10,7 @@ from django.apps import apps
 from django.db import OperationalError, connections, router
 from django.db.models import ExpressionWrapper, F, Field, JSONField, Model, QuerySet
 
-from agent.bounds.lock_limit import is_lock_error, lock_limit
+from agent.bounds.lock_limit import is_lock_error, lock_limit, taking_locks
 from agent.questions import RowStamp
 
 
@@ -49,7 +49,7 @@ def have_changed(stamps: list[RowStamp]) -> bool:
 
 def lock_unchanged(stamps: list[RowStamp], others: list[RowStamp]) -> bool:
     """Lock all these rows, and say whether those of `stamps` are as they were."""
-    return restamp([*stamps, *others], lock=True)[: len(stamps)] == stamps
+    return taking_locks(lambda: restamp([*stamps, *others], lock=True))[: len(stamps)] == stamps
 
 
 def locking(rows: "QuerySet[Any]") -> "QuerySet[Any]":

@@ -1,17 +1,25 @@
 """Gives up on a row or a table that someone else keeps locked."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import DatabaseError, OperationalError, connections, transaction
 from django.utils.translation import gettext as _
 
+from agent.bounds.stopping import Stop, Stopped, check_stop
+
+R = TypeVar("R")
 # PostgreSQL may wait twice for one row: behind others who wait for it, and then for its holder.
 SECONDS = 4
 # A wait that ran out, and a deadlock.
 POSTGRESQL_CODES = ("55P03", "40P01")
 MYSQL_CODES = (1205, 1213)
+
+
+class WaitedTooLong(OperationalError):
+    """No single wait ran out, but together they did."""
 
 
 @contextmanager
@@ -38,11 +46,28 @@ def lock_limit(database: str, *, atomic: bool = False) -> Iterator[None]:
         yield
 
 
+def taking_locks(take: Callable[[], R]) -> R:
+    """Call `take`, which locks many rows, and may wait in all as long as it might for one."""
+    stop = Stop()
+    timer = threading.Timer(2 * SECONDS, stop.request)
+    timer.start()
+    try:
+        taken = stop.run(take)
+        stop.check()
+    except Stopped:
+        check_stop()  # it was the user's
+        raise WaitedTooLong from None
+    finally:
+        timer.cancel()
+    return taken
+
+
 def is_lock_error(error: BaseException) -> bool:
     """Whether the database gave up waiting for a lock."""
     cause = error.__cause__
     return isinstance(error, OperationalError) and (
-        getattr(cause, "sqlstate", getattr(cause, "pgcode", None)) in POSTGRESQL_CODES
+        isinstance(error, WaitedTooLong)
+        or getattr(cause, "sqlstate", getattr(cause, "pgcode", None)) in POSTGRESQL_CODES
         or next(iter(error.args), None) in MYSQL_CODES
         or getattr(cause, "sqlite_errorname", "").startswith("SQLITE_BUSY")
     )

@@ -2,7 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 from django.contrib.auth.models import User
@@ -11,6 +11,7 @@ from django.utils import translation
 
 from agent import AdminTools, ModelTool
 from agent.approvals import transactions
+from agent.bounds import lock_limit
 from tests.agent.admin.library import Desk, book
 from tests.testapp.admin import site
 from tests.testapp.admin_models import Book, Chapter, Writer
@@ -134,3 +135,23 @@ def test_such_a_row_may_have_changed_before_the_click(counting_desk):
     Book.objects.update(price=99)
     counting_desk.approve()
     assert (book().price, book().shelf) == (99, 7)
+
+
+def test_a_change_gives_up_at_many_locks_that_each_end_in_time(boss, monkeypatch):
+    monkeypatch.setattr(lock_limit, "SECONDS", 1)
+    desk = Desk(boss, ModelTool(Chapter, search=["title"], fields=["pages"], editable=["pages"]))
+    desk.card("UPDATE chapter SET pages = 7 WHERE pages = 1")
+    with ThreadPoolExecutor(1) as thread, ExitStack() as stack:
+        holders = []
+        for key in Chapter.objects.order_by("pk").values_list("pk", flat=True):
+            holders.append(stack.enter_context(closing(connection.copy())))
+            holders[-1].set_autocommit(False)
+            sql = f"SELECT 1 FROM {Chapter._meta.db_table} WHERE id = %s FOR UPDATE"
+            holders[-1].cursor().execute(sql, [key])
+        click = thread.submit(on_own_connection, desk.approve)
+        wait_for_waiters(1)
+        for holder in holders:
+            time.sleep(0.7)
+            holder.rollback()
+    assert "has locked these records" in click.result().tool_output
+    assert not Chapter.objects.filter(pages=7).exists()
