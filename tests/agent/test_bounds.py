@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
+from django.contrib.auth.models import User
 from django.db import OperationalError, connection, connections
 
+from agent import AdminTools
 from agent.bounds import lock_limit as locks
 from agent.bounds.connection_limit import ConnectionLimit
 from agent.bounds.stopping import Stop, Stopped, last_chance_to_stop
@@ -15,8 +17,11 @@ from agent.runtime.answer import Answer
 from agent.tables.query.engine.session import Engine
 from agent.threads import FairThreads
 from agent.tools.showing import MAX_TABLE_LENGTH, data_table, fitted, length_of
+from tests.agent.admin.library import Desk
 from tests.agent.query.shop import Shop
 from tests.support.machine import eventually
+from tests.testapp.admin import site
+from tests.testapp.admin_models import Book
 from tests.testapp.shop_models import Region
 
 
@@ -95,10 +100,10 @@ def test_nothing_stops_work_that_has_passed_its_last_chance(committed):
 
 
 @contextmanager
-def table_locked():
+def table_locked(name="testapp_region"):
     statements = {
-        "postgresql": ["BEGIN", "LOCK TABLE testapp_region"],
-        "mysql": ["LOCK TABLES testapp_region WRITE"],
+        "postgresql": ["BEGIN", f"LOCK TABLE {name}"],
+        "mysql": [f"LOCK TABLES {name} WRITE"],
         "sqlite": ["BEGIN IMMEDIATE"],
     }
     with closing(connection.copy()) as other, other.cursor() as cursor:
@@ -128,6 +133,16 @@ def test_a_query_blames_the_lock_and_not_itself(impatient):
     with table_locked(), pytest.raises(OperationalError) as raised:
         Shop().query("SELECT count(*) FROM region")
     assert locks.is_lock_error(raised.value)
+
+
+@pytest.mark.skipif(connection.vendor == "sqlite", reason="Its readers wait for nobody")
+def test_a_visit_to_the_admin_gives_up_at_a_lock(impatient, settings):
+    settings.ROOT_URLCONF = "tests.testapp.admin_urls"
+    desk = Desk(User.objects.create_superuser("boss"), AdminTools(site, only=[Book]))
+    with ThreadPoolExecutor(1) as thread, table_locked(Book._meta.db_table):
+        opening = thread.submit(desk.tables)
+        thread.submit(connections.close_all)
+        assert locks.is_lock_error(opening.exception(20))
 
 
 def test_the_connection_keeps_its_own_limit(committed):

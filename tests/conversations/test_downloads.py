@@ -10,7 +10,9 @@ from zipfile import ZipFile
 
 import pytest
 
+from agent.tools.showing import data_table
 from chatproject.sect.models import Cultivator, Peak
+from conversations.api import downloads
 from conversations.models import Conversation, Turn
 from tests.conversations.rendering.stored import parsed, stored_answer, table, with_class
 from tests.support.client import Client
@@ -63,6 +65,15 @@ def test_a_csv_file_is_marked_as_utf_8_and_has_plain_values(api, master):
     _, body = download(api, address(stored_answer(master, table([ROW], KINDS))))
     row = "张三,-12.50,2026-11-03,2026-11-03 12:00:00,True,"
     assert body.decode() == f"\ufeffA,B,C,D,E,F\r\n{row}\r\n"
+
+
+@pytest.mark.parametrize("extension", ["csv", "xlsx"])
+def test_a_file_holds_only_so_much_text(monkeypatch, extension):
+    monkeypatch.setattr(downloads, "MAX_CHARACTERS", 20)
+    shown = data_table(["a"], [["x" * 10]], "Texts", None, [])
+    downloads.write_file(shown, shown.rows * 2, extension).close()
+    with pytest.raises(downloads.Refusal):
+        downloads.write_file(shown, shown.rows * 3, extension)
 
 
 def test_a_workbook_has_real_numbers_and_dates(api, master):
