@@ -7,10 +7,9 @@ from contextlib import ExitStack
 from typing import NoReturn
 
 from django.utils.translation import gettext as _
-from pydantic_ai import ToolFailed
 
 from agent.approvals.admin_history import Naming, TouchedRows
-from agent.approvals.change import Change, Preview
+from agent.approvals.change import Change, Preview, record_changed
 from agent.approvals.overwrites import refusing_overwrites
 from agent.approvals.stamps import lock_unchanged, stamp_rows
 from agent.approvals.transactions import all_or_nothing
@@ -58,7 +57,7 @@ def apply_approved(
             stack.enter_context(refusing_overwrites(stamps + others))
         preview = change.preview() if lock_unchanged(stamps, others) else None
         if not preview or not _is_as_shown(preview, ctx):
-            raise ToolFailed(_("The record has changed since, so nothing was done."))
+            raise record_changed()
         touched = TouchedRows(preview.rows, stamps, naming)
         with touched.watching():
             result = change.apply()

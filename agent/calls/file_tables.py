@@ -1,6 +1,5 @@
 """Makes a conversation's files tables that the model can query, and tells it of them."""
 
-import json
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -14,7 +13,7 @@ from agent.files.attached import KEEP, AttachedFile, ColumnSummary, SheetSummary
 from agent.files.cells import as_text
 from agent.files.sheets import HEADER, LINE, Column, Line, Sheet
 from agent.questions import Candidate, Cards
-from agent.record import storable
+from agent.record import as_note_data, storable
 from agent.tables.local import LocalColumn, LocalTable
 from agent.tables.secrets import MASK, is_secret_name, masked
 from agent.tables.tables import Tables
@@ -174,6 +173,5 @@ def _sample(column: ColumnSummary) -> list[str | None]:
 
 
 def _as_data(facts: dict[str, Any]) -> str:
-    """A file's text must not be able to end the note."""
     given = {name: value for name, value in facts.items() if value is not None}
-    return json.dumps(given, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    return as_note_data(given)

@@ -1,4 +1,5 @@
 import pytest
+from django.contrib.auth.models import User
 from django.utils import translation
 
 from tests.support.client import Client
@@ -23,6 +24,11 @@ def impatient_server(django_db_setup, provider_server):
 @pytest.fixture
 def impatient(impatient_server, provider, master):
     return Client(impatient_server, master)
+
+
+@pytest.fixture
+def steward(server, provider, sect):
+    return Client(server, User.objects.create_superuser("steward"))
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from django.utils import timezone
@@ -159,11 +158,6 @@ def test_a_reviewer_reads_the_file_as_text(sent):
 def test_other_staff_do_not(sent):
     path = f"/admin/conversations/conversation/{Conversation.objects.get().pk}/files/file1/"
     assert logged_in(staff()).get(path).status_code == 403
-
-
-@pytest.fixture
-def steward(server, provider, sect):
-    return Client(server, User.objects.create_superuser("steward"))
 
 
 @pytest.fixture

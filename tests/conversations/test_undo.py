@@ -20,11 +20,6 @@ SQL = "UPDATE cultivator SET root_element = '雷' WHERE id = 'U040'"
 
 
 @pytest.fixture
-def steward(server, provider, sect):
-    return Client(server, User.objects.create_superuser("steward"))
-
-
-@pytest.fixture
 def changed(steward, provider):
     Cultivator.objects.filter(pk="U040").update(root_element="旧")
     provider.script(calls(("change", {"sql": SQL})), says("Done."))
