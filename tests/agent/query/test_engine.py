@@ -239,6 +239,15 @@ def test_the_engine_reads_no_file(tmp_path):
         Engine().count(f"SELECT * FROM read_csv('{path}')")
 
 
+@pytest.mark.parametrize(
+    "setting",
+    ["enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions"],
+)
+def test_the_engine_has_no_way_to_the_network_or_an_extension(setting):
+    is_locked_off = f"current_setting('lock_configuration') AND NOT current_setting('{setting}')"
+    assert Engine().count(f"SELECT 1 WHERE {is_locked_off}") == 1
+
+
 def test_another_thread_can_stop_the_engine():
     engine = Engine()
     engine.seconds = 600
