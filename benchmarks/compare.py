@@ -7,7 +7,7 @@ rounds. A round has four parts:
 - short turns, one at a time: a tool call that reads the database, and a one-word answer;
 - real turns: 100 streams opened over 4 s, each the same tool call and then 300 tokens of Chinese
   Markdown at 50 a second;
-- the same 100 streams with no tool call;
+- the same streams with no tool call;
 - short answers on a quiet server, one at a time.
 
 The run fails unless every tool finds its row and every stream brings exactly the text that was
@@ -82,7 +82,7 @@ class Figures:
     open_max_ms: float
 
 
-async def compare(names: list[str], repeats: int) -> None:
+async def compare(names: list[str], repeats: int, count: int) -> None:
     async with AsyncExitStack() as stack:
         provider = stack.enter_context(mock_provider())
         endpoints = {}
@@ -99,7 +99,7 @@ async def compare(names: list[str], repeats: int) -> None:
         for number in range(1, repeats + 1):
             for name, endpoint in endpoints.items():
                 report.note(f"Round {number}: {name}, pid {endpoint.server.process.pid}")
-                rounds[name].append(await _measure(endpoint, provider, name != "floor"))
+                rounds[name].append(await _measure(endpoint, provider, name != "floor", count))
     medians = {
         name: Figures(*map(median, zip(*map(astuple, figures), strict=True)))
         for name, figures in rounds.items()
@@ -110,17 +110,17 @@ async def compare(names: list[str], repeats: int) -> None:
         print(f"\nFloor and peers: {'; '.join(sorted(peers.used))}.")
 
 
-async def _measure(endpoint: Endpoint, provider: Server, has_tools: bool) -> Figures:
+async def _measure(endpoint: Endpoint, provider: Server, has_tools: bool, count: int) -> Figures:
     short_turn_ms = real_turn_ms = 0.0
     if has_tools:
         short = (await load.run(load.streams_of(endpoint, SHORT_TURN, SHORT_TURNS))).checked()
-        turns = load.streams_of(endpoint, REAL_TURN, STREAMS)
+        turns = load.streams_of(endpoint, REAL_TURN, count)
         real = (await load.run(turns, opened_over=OPENED_OVER)).checked()
-        short_turn_ms, real_turn_ms = short.cpu / SHORT_TURNS * 1000, real.cpu / STREAMS * 1000
+        short_turn_ms, real_turn_ms = short.cpu / SHORT_TURNS * 1000, real.cpu / count * 1000
     straight = Endpoint(provider, "/v1/chat/completions", CHAT_COMPLETIONS)
     direct = (await load.run(load.streams_of(straight, Answer(1), QUIET_STREAMS))).checked()
     quiet = (await load.run(load.streams_of(endpoint, QUIET_ANSWER, QUIET_STREAMS))).checked()
-    streams = load.streams_of(endpoint, ANSWER, STREAMS)
+    streams = load.streams_of(endpoint, ANSWER, count)
     busy = (await load.run(streams, opened_over=OPENED_OVER)).checked()
     records: dict[str, Record] = await load.ask_provider(provider, "/records")
 
@@ -216,7 +216,9 @@ if __name__ == "__main__":
     )
     parser.add_argument("--only", nargs="+", choices=STACKS, default=list(STACKS))
     parser.add_argument("--repeats", type=int, default=3, help="rounds (default: 3)")
+    parser.add_argument("--streams", type=int, default=STREAMS, help="fewer suit a slow machine")
     options = parser.parse_args()
-    if options.repeats < 1:
-        parser.error("--repeats must be at least 1")
-    report.main(compare([name for name in STACKS if name in options.only], options.repeats))
+    if min(options.repeats, options.streams) < 1:
+        parser.error("--repeats and --streams must be at least 1")
+    chosen = [name for name in STACKS if name in options.only]
+    report.main(compare(chosen, options.repeats, options.streams))
