@@ -1,6 +1,7 @@
 """Every use of the ORM's private names, so that an upgrade of Django has one place to look."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from typing import Any, Protocol
 
 from django.core.exceptions import EmptyResultSet, FullResultSet
@@ -122,6 +123,16 @@ def start_joins(root: Joinable, rows: "QuerySet[Any]", database: str) -> "QueryS
     else:
         started = started.filter(pk__in=rows.using(database).order_by().values("pk"))
     return _marked(started, root)
+
+
+def start_below(node: Joinable, rows: "QuerySet[Any]") -> "QuerySet[Any]":
+    """A queryset of the rows of a root's child, in which only that child's columns can be used."""
+    started = _marked(rows, node.parent)
+    query: Any = started.query
+    alias = query.get_initial_alias()
+    query.alias_map[alias] = table = copy(query.alias_map[alias])
+    table.node = node
+    return started
 
 
 def with_late_filters(rows: "QuerySet[Any]") -> "QuerySet[Any]":

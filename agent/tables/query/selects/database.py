@@ -11,7 +11,9 @@ from pydantic_ai import ToolFailed
 
 from agent.tables.query.engine.dialect import new_name
 from agent.tables.query.engine.session import SMALLER
+from agent.tables.query.plan.frame import Frame
 from agent.tables.query.plan.long_values import BATCH_ROWS, is_long
+from agent.tables.query.plan.needless_join import without_root
 from agent.tables.query.plan.nodes import Cell, Node, multiplying
 from agent.tables.query.plan.portable import AllAggregated, NotGrouped
 from agent.tables.query.plan.terms import Term, constant
@@ -53,9 +55,11 @@ class DatabaseSelect(Select):
         usable = (n for n in nodes if n.root is frame.root and n.view and n.view.table)
         return next(map(id_term, usable), None)
 
-    def queryset(self, columns: dict[str, Any], *, ordered: bool = True) -> "QuerySet[Any, Any]":
-        """Its rows, as tuples of these expressions."""
-        rows: Any = self.scope.frame.rows()
+    def queryset(
+        self, columns: dict[str, Any], *, ordered: bool = True, frame: Frame | None = None
+    ) -> "QuerySet[Any, Any]":
+        """Its rows, as tuples of these expressions. `frame` stands in for its own."""
+        rows: Any = (frame or self.scope.frame).rows()
         if self.is_grouped:
             rows = _grouped(rows, self.scope.frame.keys)
         rows = rows.annotate(**columns).filter(
@@ -102,7 +106,11 @@ class DatabaseSelect(Select):
         return bool(groups.filter(q_size__gt=1).exists())
 
     def _selecting(self, columns: Sequence[Term]) -> "QuerySet[Any, Any]":
-        return self.queryset({f"q_value{at}": self.selected(t) for at, t in enumerate(columns)})
+        frame = self.scope.frame
+        if self.is_one_group and not self.having:
+            frame = without_root(frame, columns, self.scope.database)
+        values = {f"q_value{at}": self.selected(term) for at, term in enumerate(columns)}
+        return self.queryset(values, frame=frame)
 
     def _fetch(self, terms: list[Term]) -> Iterator[tuple[Any, ...]]:
         engine, view = self.scope.statement.engine, self.scope.frame.root.view
