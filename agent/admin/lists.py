@@ -7,15 +7,15 @@ from urllib.parse import urlsplit
 from django.contrib.admin import SimpleListFilter
 from django.contrib.admin.views.main import ERROR_FLAG, IGNORED_PARAMS, SEARCH_VAR
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet, Window
-from django.db.models.functions import FirstValue
+from django.db.models import QuerySet
 from django.http import HttpRequest, QueryDict
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from agent.admin.hooks import Stopped, overrides
 from agent.admin.visits import Page, Refused, leads_to, page_url, plain_text, visit
-from agent.orm_internals import annotations_of, has_same_condition, with_late_filters
+from agent.orm_internals import has_same_condition, with_late_filters
+from agent.tables.computed import with_keys
 from agent.tables.list_filters import Choices, ListFilter
 from agent.tables.secrets import Secrets, noting_rows
 
@@ -125,7 +125,7 @@ def _with_page_of(keys: Collection[Any], base: Any) -> Any:
 
         def get_results(self, request: HttpRequest) -> None:
             whole: Any = self.queryset, self.root_queryset  # type: ignore[has-type]
-            self.queryset = page = _with_keys(whole[0], keys) if keys else whole[0].none()
+            self.queryset = page = with_keys(whole[0], keys) if keys else whole[0].none()
             self.root_queryset = whole[1].none()
             self.list_per_page, self.page_num = len(keys) + 1, 1
             super().get_results(request)
@@ -147,14 +147,6 @@ def _with_page_of(keys: Collection[Any], base: Any) -> Any:
             )
 
     return ChangeList
-
-
-def _with_keys(rows: Any, keys: Collection[Any]) -> Any:
-    """A running total or a rank needs the other rows. Django tests a window's value after them."""
-    if any(own.contains_over_clause for own in annotations_of(rows).values()):
-        key = Window(FirstValue("pk"), partition_by="pk")
-        return rows.annotate(chat_key=key).filter(chat_key__in=keys)
-    return rows.filter(pk__in=keys)
 
 
 def _narrows(spec: Any, request: HttpRequest, rows: Any) -> bool:

@@ -9,6 +9,7 @@ from django.forms import ModelForm, modelform_factory
 from django.http import HttpRequest
 from pydantic_core import core_schema
 
+from agent.tables.computed import window_column, windows_of
 from agent.tables.links import admin_url
 from agent.tables.source import TableSource
 from agent.tables.table import Table, table_name
@@ -149,10 +150,12 @@ class ModelTool(TableSource, Generic[M]):
         """Its one table, if this user may read it."""
         if not self.has_view_permission(request):
             return {}
+        rows, fields = self.get_queryset(request), self.get_fields(request)
+        windows = [name for name in windows_of(rows) if name in fields]
         table = Table(
             name=self.name,
-            rows=self.get_queryset(request),
-            fields=self.get_fields(request),
+            rows=rows,
+            fields=[name for name in fields if name not in windows],
             search=self.get_search_fields(request),
             label=partial(self.get_label, request),
             description=partial(self.get_description, request),
@@ -161,6 +164,7 @@ class ModelTool(TableSource, Generic[M]):
             title_plural=_plural(self.title),
             question=str(self._question) if self._question else None,
         )
+        table.computed = {name: window_column(table.rows, name) for name in windows}
         editor = FormEditor(self, request, table.write_database)
         table.editor = editor if editor.verbs() else None
         return {self: table}

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from django.db import models
-from django.db.models import F, Func, QuerySet
+from django.db.models import F, Func, QuerySet, Window
+from django.db.models.functions import FirstValue
 from django.utils.translation import gettext as _
 from pydantic_ai import ToolFailed
 
@@ -93,6 +94,29 @@ class Computed:
         texts = dict(rows.filter(**{f"{VALUE}__gt": ""}).values_list("pk", VALUE)[:ROWS_COMPARED])
         shown = self.shown(texts)
         return any(fold(masked(str(text))) not in fold(str(shown[k])) for k, text in texts.items())
+
+
+def windows_of(rows: "QuerySet[Any]") -> list[str]:
+    """The annotations that need the other rows, as a running total or a rank does."""
+    return [name for name, own in annotations_of(rows).items() if own.contains_over_clause]
+
+
+def with_keys(rows: Any, keys: Collection[Any]) -> Any:
+    """The rows with these keys, and their values among all: Django tests a window last."""
+    if windows_of(rows):
+        key = Window(FirstValue("pk"), partition_by="pk")
+        return rows.annotate(chat_key=key).filter(chat_key__in=keys)
+    return rows.filter(pk__in=keys)
+
+
+def window_column(rows: "QuerySet[Any]", name: str) -> Computed:
+    """One of `windows_of` as a column. A query would work out an annotation on its row alone."""
+
+    def compute(keys: list[Any]) -> dict[Any, Any]:
+        found = with_keys(rows.order_by(), keys).values_list("pk", name)
+        return {key: masked(value) if isinstance(value, str) else value for key, value in found}
+
+    return Computed(name, name.replace("_", " "), rows, compute)
 
 
 def _field_for(values: Collection[Any]) -> Any:
