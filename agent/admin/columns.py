@@ -73,6 +73,11 @@ def is_stored(rows: "QuerySet[Any]", name: Any) -> bool:
     return isinstance(name, str) and bool(_column(model, name))
 
 
+def is_shadowed(admin: Any, rows: "QuerySet[Any]", name: Any) -> bool:
+    """Whether the admin shows a method of its own in place of the annotation of that name."""
+    return name in annotations_of(rows) and callable(getattr(admin, name, None))
+
+
 def is_secret_column(rows: "QuerySet[Any]", name: str, is_secret: Callable[[Any], bool]) -> bool:
     """Whether a name that `is_stored` holds a secret, or leads through a model of secrets."""
     model: Any = rows.model

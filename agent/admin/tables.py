@@ -64,7 +64,10 @@ def read_list(asker: Asker, admin: Any, request: Any, changelist: Any) -> AdminT
     allows = None if set(names) <= set(changelist.list_display) else may_open(admin, request)
     table, secret = stored_table(secrets, admin, request, rows, names, allows)
     methods = [
-        name for name in names if not columns.is_stored(rows, name) and is_method(admin, name)
+        name
+        for name in names
+        if columns.is_shadowed(admin, rows, name)
+        or (not columns.is_stored(rows, name) and is_method(admin, name))
     ]
     secret += (method_name(own) for own in methods if is_secret_method(admin, own, rows, secrets))
     table.computed = {
@@ -116,7 +119,8 @@ def stored_table(
     is_secret = partial(columns.is_secret_column, rows, is_secret=secrets.is_secret)
     given = [name for name in names if name != getattr(rows.model._meta.auto_field, "name", None)]
     stored = dict.fromkeys(name for name in given if columns.is_stored(rows, name))
-    fields = [name for name in stored if not is_secret(name)]
+    secret = list(filter(is_secret, stored))
+    fields = [n for n in stored if n not in secret and not columns.is_shadowed(admin, rows, n)]
     table = Table(
         name=table_name(admin.model),
         rows=rows,
@@ -126,7 +130,7 @@ def stored_table(
         label_only={path.partition("__")[0] for path in fields},
         allows=allows,
     )
-    return table, [name for name in stored if name not in fields]
+    return table, secret
 
 
 def _opens_rows(outer: HttpRequest, admin: Any, rows: "QuerySet[Any]") -> bool:
