@@ -29,7 +29,7 @@ from agent.tables.named_rows import NamedRows
 from agent.threads import run_on, run_until_cancelled
 from agent.tools.arguments import with_rows
 from agent.tools.base import BaseTool
-from agent.tools.call_context import CallContext, row_key
+from agent.tools.call_context import NOT_SHOWN, CallContext, TableRoom, row_key
 from agent.tools.function import BuiltInTool
 from agent.tools.output import as_output, clipped
 
@@ -57,6 +57,7 @@ class Caller:
     message: str = ""
     # False where the user will have no Undo button.
     offers_undo: bool = True
+    room: TableRoom = field(default_factory=TableRoom)
     # An approved change, which goes on if the turn is stopped too late to undo it.
     writing: asyncio.Task[Write] | None = None
 
@@ -104,6 +105,7 @@ async def run_call(
         known_rows=caller.known_rows,
         message=caller.message,
         offers_undo=caller.offers_undo,
+        room=caller.room,
     )
     tell_of_wait.set(partial(_tell_of_wait, report_soon, call.tool))
     failed = True
@@ -122,6 +124,8 @@ async def run_call(
     finally:
         caller.known_rows.update(map(row_key, ctx.named_rows))
         await asyncio.sleep(0)  # lets the tool's last notice go out before its step
+    if ctx.lacked_room:
+        output = f"{NOT_SHOWN}\n{output}"
     step = Step(
         step_number=1,
         tool_name=storable(call.tool),

@@ -1,14 +1,9 @@
 """Puts an answer together from the model's pieces and the tools' tables."""
 
-from django.utils.translation import gettext as _
-
 from agent import errors
 from agent.events import DataTable, Emit, Progress, TableShown, Text, Thinking
 from agent.record import storable
-from agent.tools.showing import as_markdown, length_of
-
-# The characters in all the tables of one answer.
-MAX_TABLES_LENGTH = 1_000_000
+from agent.tools.showing import as_markdown
 
 
 class Answer:
@@ -22,7 +17,6 @@ class Answer:
         self._lengths = {Text: 0, Thinking: 0}
         self._started: set[type[Text | Thinking]] = set()
         self._response_start = 0
-        self._room_for_tables = MAX_TABLES_LENGTH
 
     @property
     def content(self) -> str:
@@ -76,11 +70,7 @@ class Answer:
         self._emit(Progress(tool="model", content=line))
 
     def show(self, table: DataTable) -> None:
-        """Add a table, as a block of its own, if there is room."""
-        self._room_for_tables -= sum(map(length_of, table.rows))
-        if self._room_for_tables < 0:
-            line = _("This answer is too large to show “%(caption)s”. Please ask for it apart.")
-            return self.remark(line % {"caption": table.caption})
+        """Add a table, as a block of its own."""
         content = "\n\n" * bool(self.length) + as_markdown(table)
         table = table.model_copy(update={"span": (self.length, self.length + len(content))})
         self._lengths[Text] += len(content)

@@ -1,21 +1,41 @@
 """All that is known about one tool call. A project's tools see a part: context.py."""
 
+import threading
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, NoReturn
 
 from django.db.models import Model
 from django.http import HttpRequest
+from django.utils.translation import gettext as _
 
 from agent.bounds.stopping import check_stop
 from agent.events import DataTable, Progress
 from agent.questions import MAX_CANDIDATES, CallState, Candidate, Cards, Pause, Paused
 from agent.record import storable
-from agent.tools.showing import fitted
+from agent.tools.showing import fitted, length_of
 
 MAX_ID_LENGTH = 200
 MAX_NOTICES = 200
 MAX_NOTICE_LENGTH = 500
 MAX_TABLES = 20
+# The characters in all the tables of one answer.
+MAX_TABLES_LENGTH = 1_000_000
+NOT_SHOWN = "The answer had no room for this call's table. The user does not see it, and was told."
+
+
+class TableRoom:
+    """What one answer can still hold, for calls that run side by side."""
+
+    def __init__(self) -> None:
+        self._left, self._lock = MAX_TABLES_LENGTH, threading.Lock()
+
+    def take(self, table: DataTable) -> bool:
+        """Keep room for a table, if there is enough."""
+        length = sum(map(length_of, table.rows))
+        with self._lock:
+            if fits := length <= self._left:
+                self._left -= length
+        return fits
 
 
 def row_key(row: Model) -> str:
@@ -43,6 +63,7 @@ class CallContext:
         known_rows: Collection[str] = (),
         message: str = "",
         offers_undo: bool = True,
+        room: TableRoom | None = None,
     ) -> None:
         self.request = request
         self.user: Any = request.user
@@ -62,6 +83,8 @@ class CallContext:
         self.unmatched: str | None = None
         # The ids that this call gives in lists, each as `row_key` writes it.
         self.listed_ids: set[str] = set()
+        self.lacked_room = False
+        self._room = room or TableRoom()
         self._report = report or self.reported.append
         self._notices = self._tables = self._questions = 0
 
@@ -73,11 +96,15 @@ class CallContext:
             self._report(Progress(tool=self.tool, content=storable(str(line)[:MAX_NOTICE_LENGTH])))
 
     def show_table(self, table: DataTable) -> None:
-        """Put a finished table into the answer."""
+        """Put a finished table into the answer, or else note that it `lacked_room`."""
         self._tables += 1
         if self._tables > MAX_TABLES:
             raise ValueError(f"One call can show at most {MAX_TABLES} tables.")
-        self._report(fitted(table))
+        if self._room.take(table := fitted(table)):
+            return self._report(table)
+        self.lacked_room = True
+        line = _("This answer is too large to show “%(caption)s”. Please ask for it apart.")
+        self._report(Progress(tool=self.tool, content=line % {"caption": table.caption}))
 
     def ask(self, question: object, options: Iterable[str | Candidate]) -> str:
         """The id of the option that the user has picked. Pauses the call until there is one."""

@@ -1,5 +1,6 @@
 """What calls may take: connections, waits for locks, and room in an answer."""
 
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -7,18 +8,20 @@ from contextlib import closing, contextmanager
 import pytest
 from django.contrib.auth.models import User
 from django.db import OperationalError, connection, connections
+from django.utils import translation
 
-from agent import AdminTools
+from agent import AdminTools, Assistant
 from agent.bounds import lock_limit as locks
 from agent.bounds.connection_limit import ConnectionLimit
 from agent.bounds.stopping import Stop, Stopped, last_chance_to_stop
-from agent.events import Progress, TableShown
-from agent.runtime.answer import Answer
+from agent.events import Progress
 from agent.tables.query.engine.session import Engine
+from agent.testing import Chat, ScriptedModel, call
 from agent.threads import FairThreads
+from agent.tools import call_context
 from agent.tools.showing import MAX_TABLE_LENGTH, data_table, fitted, length_of
 from tests.agent.admin.library import Desk
-from tests.agent.query.shop import Shop
+from tests.agent.query.shop import Shop, unscoped
 from tests.support.machine import eventually
 from tests.testapp.admin import site
 from tests.testapp.admin_models import Book
@@ -192,9 +195,16 @@ def test_a_very_wide_table_loses_its_last_rows():
     assert (sum(map(length_of, shown.rows)), shown.total) == (MAX_TABLE_LENGTH, 200)
 
 
-def test_an_answer_says_which_table_it_has_no_room_for():
-    events = []
-    answer = Answer(events.append, 250_000)
-    for _ in range(6):
-        answer.show(table([["x" * 1000]] * 200))
-    assert list(map(type, events)) == [TableShown] * 5 + [Progress]
+def test_the_user_and_the_model_learn_which_table_had_no_room(db, monkeypatch):
+    monkeypatch.setattr(call_context, "MAX_TABLES_LENGTH", 60)
+    Region.objects.create(name="x" * 50)
+    asking = (call("query", sql=f"SELECT name FROM region LIMIT {most}") for most in (5, 6))
+    assistant = Assistant(tools=[unscoped(Region)])
+    with translation.override("en"):
+        reply = Chat(assistant, User.objects.create(), ScriptedModel(*asking, "Done.")).send("Go.")
+    first, second = (step.tool_output for step in reply.steps)
+    assert len(reply.tables) == 1
+    assert any("too large to show" in e.content for e in reply.events if isinstance(e, Progress))
+    assert json.loads(first)["shown"]
+    assert second.startswith(call_context.NOT_SHOWN)
+    assert not json.loads(second.removeprefix(call_context.NOT_SHOWN))["shown"]

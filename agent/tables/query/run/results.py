@@ -125,6 +125,7 @@ def run_query(
         if statement.clock.was_read:
             changes["asked_at"] = statement.clock.moment.isoformat()
         ctx.show_table(table.model_copy(update=changes))
+        shown = not ctx.lacked_room
     else:
         ctx.notify(table.caption)
     names = [output.name for output in select.outputs]
