@@ -148,7 +148,7 @@ def test_a_visit_to_the_admin_gives_up_at_a_lock(impatient, settings):
         assert locks.is_lock_error(opening.exception(20))
 
 
-def test_the_connection_keeps_its_own_limit(committed):
+def test_the_connection_keeps_its_own_limit(impatient):
     sql = {"postgresql": "SHOW lock_timeout", "mysql": "SELECT @@innodb_lock_wait_timeout"}
 
     def own_limit():
