@@ -60,6 +60,11 @@ def required_values(rows: "QuerySet[Any]") -> list[tuple[Any, Any]]:
     return [(test.lhs.target, test.rhs) for test in tests if isinstance(test.lhs, Col)]
 
 
+def given_ordering(rows: "QuerySet[Any]") -> Sequence[Any]:
+    """What `order_by()` was given, if it was called."""
+    return rows.query.order_by
+
+
 def ordering_of(rows: "QuerySet[Any]") -> Sequence[Any]:
     """What a queryset is sorted by, be it by its model's default."""
     query = rows.query

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic_ai import ToolFailed
 from sqlglot import exp
 
+from agent.orm_internals import given_ordering
 from agent.questions import LISTED_NAMES
 from agent.tables.query.compile.engine_sources import note_matching, push_down
 from agent.tables.query.compile.grouping import group, grouping_sets, hand_over_groups, roll_up
@@ -202,7 +203,7 @@ def _usual_sorting(select: Select) -> list[Sorting]:
         return [replace(s, term=source.carry(s.term)) for s in source.select.asked_sorting]
     if select.is_grouped or not (view := scope.frame.root.view):
         return [] if select.is_grouped else scope.inner_order
-    names = [str(name) for name in view.rows.query.order_by[:-1]]
+    names = [str(name) for name in given_ordering(view.rows)[:-1]]
     columns = [exp.column(name.lstrip("-"), next(iter(scope.aliases))) for name in names]
     pairs = zip(map(scope.value, columns), names, strict=True)
     return [UsualSorting(t, name.startswith("-")) for t, name in pairs if t.kind != "other"]
