@@ -32,6 +32,7 @@ def test_two_sums_read_each_table_by_itself(whole):
     ("sql", "row"),
     [
         ("count(lines.id), sum(lines.quantity), min(lines.price) FROM product", [4, 30006, "1.10"]),
+        ("sum(price), sum(lines.quantity) FROM product", ["32.50", 30006]),
         ("sum(lines.quantity) FROM order WHERE total < 1", [7]),
         ("sum(lines.quantity) FILTER (WHERE total < 1) FROM order", [7]),
         ("sum(lines.quantity) FROM order HAVING max(total) = 40", [30007]),
