@@ -4,10 +4,11 @@ import logging
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 from django.db import connections
 
@@ -36,6 +37,7 @@ class Stop:
         self._has_ended = threading.Event()
         # For each of Django's connections: the driver's, and what cancels its statement.
         self._used: dict[Any, tuple[Any, Callable[[], object]]] = {}
+        self._sqlite_cursors: WeakSet[Any] = WeakSet()
 
     def run(self, function: Callable[[], R]) -> R:
         """Call `function` on this thread. Raises Stopped."""
@@ -60,6 +62,10 @@ class Stop:
     def check(self) -> None:
         """Raise Stopped if it was requested."""
         if self._is_requested:
+            # While a cursor has rows left, SQLite stays interrupted, and cannot even roll back.
+            for cursor in list(self._sqlite_cursors):
+                with suppress(Exception):  # its connection is closed
+                    cursor.close()
             raise Stopped
 
     def pass_last_chance(self) -> None:
@@ -89,6 +95,8 @@ class Stop:
         if sys.exception() is not None:  # `finally`, and rolling back, may still clean up
             return execute(sql, params, many, context)
         self.check()
+        if connection.vendor == "sqlite":
+            self._sqlite_cursors.add(context["cursor"].cursor)
         try:
             return execute(sql, params, many, context)
         finally:

@@ -31,4 +31,4 @@ def test_the_demos_account_needs_no_login(page, demo_server, sect):
     asked = Mcp(demo_server).call("transfer_cultivator", {"cultivator": "王五", "peak": "符峰"})
     page.goto(asked["url"])
     page.get_by_role("button", name="拒绝").click()
-    expect(page.get_by_role("status")).to_have_text("没有做任何更改。")
+    expect(page.get_by_role("status")).to_have_text("没有做任何修改。")

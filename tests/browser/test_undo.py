@@ -18,6 +18,7 @@ def test_an_import_is_undone_after_a_reload(demo_chat):
     chat.ask("导入账本")
     chat.press(chat.open_cards.first)
     page.reload()
+    chat.finished(2)
     chat.press(chat.button("撤销"))
     expect(page.locator(".question").last).to_contain_text("此操作无法撤销")
     assert_accessible(page)

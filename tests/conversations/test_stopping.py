@@ -1,11 +1,14 @@
 """Stop ends a statement in the database, and a change that has not committed."""
 
+import time
+
 import pytest
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import User
 from django.db import connection, transaction
 
-from chatproject.sect.models import LedgerEntry
+from agent.bounds.stopping import Stop, Stopped
+from chatproject.sect.models import Cultivator, LedgerEntry
 from conversations.models import Turn
 from tests.conversations.test_files import IMPORT, uploaded
 from tests.support.client import Client
@@ -106,3 +109,21 @@ def test_an_error_after_a_change_has_nothing_that_was_meant_for_the_model(api, a
     provider.script(Refuse(401))
     error = api.send(selectedId=approve).one("ERROR")["content"]
     assert error.endswith("已执行批准的更改。")
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite stays interrupted")
+def test_a_stop_with_rows_left_to_read_leaves_no_lock_behind(sect):
+    stop, rows = Stop(), Cultivator.objects.iterator(chunk_size=1)
+
+    def write_and_read():
+        with transaction.atomic():
+            User.objects.update(first_name="stopped")
+            next(rows)
+            stop.request()
+            time.sleep(0.1)  # for the cancellation to reach the database
+            stop.check()
+
+    with pytest.raises(Stopped):
+        stop.run(write_and_read)
+    assert User.objects.exclude(first_name="stopped").update(last_name="free") == 2
+    rows.close()

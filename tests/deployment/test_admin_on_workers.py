@@ -87,7 +87,11 @@ def test_a_note_sent_to_both_workers_at_once_is_stored_once(cluster, reviewer):
 
     def save(worker):
         form = {"Content-Type": "application/x-www-form-urlencoded"}
-        return reviewer_on(worker, cluster).request("POST", page, b"note=twice", form).status
+        return (
+            reviewer_on(worker, cluster)
+            .request("POST", page, b"note=twice&last_note=0", form)
+            .status
+        )
 
     with ThreadPoolExecutor(6) as threads:
         assert set(threads.map(save, [cluster.a, cluster.b] * 3)) == {302}

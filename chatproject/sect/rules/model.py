@@ -78,8 +78,8 @@ def _check_is_allowed(call: Call, info: AgentInfo) -> None:
     """Raises Declined unless the user has the tool, and for a change its verb."""
     tool, arguments = call
     described = next((t.description or "" for t in info.function_tools if t.name == tool), None)
-    verb = f"{arguments['sql'].split()[0]} (" if tool == "change" else ""
-    if described is None or verb not in described:
+    verb = rf"\n\w+: [A-Z, ]*{arguments['sql'].split()[0]}" if tool == "change" else ""
+    if described is None or not re.search(verb, described):
         raise Declined(_("You do not have permission to do that."))
 
 
