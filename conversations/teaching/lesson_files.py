@@ -41,6 +41,7 @@ def read_lessons(path: Path) -> list[tuple[int, Lesson]]:
             sheet = read_file(file.read(MAX_BYTES + 1), path.name)[0]
     except (OSError, UnreadableFile) as error:
         raise BadFile(f"{path} cannot be read: {error}") from None
+    sheet = sheet.keeping(sheet.doubts)  # a question about a total is no total
     names = {fold(column.name) for column in sheet.columns}
     if not (names >= {"question", "sql"} or names >= {"term", "meaning"}):
         found = ", ".join(column.name for column in sheet.columns)
