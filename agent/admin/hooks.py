@@ -20,13 +20,13 @@ Hook = Callable[..., Any]
 _hooks: ContextVar[tuple[list[Any], Mapping[str, Hook]] | None] = ContextVar("hooks", default=None)
 
 
-class Stopped(BaseException):
+class ViewEnded(BaseException):
     """Ends a view, and its transaction. Not an Exception, so a project's handlers let it pass."""
 
 
 def stop(*args: Any, **kwargs: Any) -> NoReturn:
     """The hook for the method at which a view is to end."""
-    raise Stopped
+    raise ViewEnded
 
 
 @contextmanager

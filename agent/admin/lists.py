@@ -12,8 +12,8 @@ from django.http import HttpRequest, QueryDict
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
-from agent.admin.hooks import Stopped, overrides
-from agent.admin.visits import Page, Refused, leads_to, page_url, plain_text, visit
+from agent.admin.hooks import ViewEnded, overrides
+from agent.admin.visits import Page, PageRefused, leads_to, page_url, plain_text, visit
 from agent.orm_internals import has_same_condition, with_late_filters
 from agent.tables.computed import with_keys
 from agent.tables.list_filters import Choices, ListFilter
@@ -52,7 +52,7 @@ def visit_list(
         def catch(get_instance: Any, request: HttpRequest) -> Any:
             found.append((request, changelist := get_instance(request)))
             if not runs_on:
-                raise Stopped
+                raise ViewEnded
             return changelist
 
         response = page.respond(
@@ -68,12 +68,12 @@ def visit_list(
             return work(request, changelist)
         if response.status_code == 200:
             raise PermissionDenied(f"{url} is a page of its own, with no ChangeList")
-        raise Refused(url, response)
+        raise PageRefused(url, response)
 
     for _redirect in range(MAX_REDIRECTS):
         try:
             return visit(outer, admin, url, read)
-        except Refused as refused:
+        except PageRefused as refused:
             query = urlsplit(refused.location or "").query
             if not leads_to(refused.location, url) or ERROR_FLAG in QueryDict(query):
                 raise

@@ -26,7 +26,7 @@ from django.utils.encoding import iri_to_uri
 from django.utils.html import strip_tags
 from django.utils.safestring import SafeData
 
-from agent.admin.hooks import Hook, Stopped, hooked
+from agent.admin.hooks import Hook, ViewEnded, hooked
 from agent.admin.internals import InnerRequest, through_middleware
 from agent.bounds.lock_limit import lock_limit
 from agent.threads import run_apart
@@ -37,7 +37,7 @@ OWN_HEADERS = ("HTTP_X_REQUESTED_WITH", "HTTP_IDEMPOTENCY_KEY", "SCRIPT_URL", "R
 _arrival: ContextVar[tuple[str | None, Callable[..., Any]]] = ContextVar("arrival")
 
 
-class Refused(PermissionDenied):
+class PageRefused(PermissionDenied):
     """The site did not give the page. `location` is where it sent the user instead."""
 
     def __init__(self, url: str, response: Any) -> None:
@@ -81,7 +81,7 @@ class Page:
         try:
             with hooked(self.admin, hooks):
                 self.response = self.view(self.request)
-        except Stopped:
+        except ViewEnded:
             return None
         except Http404 as error:
             raise PermissionDenied(str(error)) from None
@@ -109,7 +109,7 @@ def visit(
 
     Without `data` it is a GET, and whatever it writes is undone. It runs on a thread of its own,
     so that the tenant, language or time zone which a middleware sets or clears stays there.
-    Raises Refused if a middleware answers instead, and whatever `work` raises.
+    Raises PageRefused if a middleware answers instead, and whatever `work` raises.
     """
     request, language = _inner_request(outer, url, data), translation.get_language()
     tenant, schema = getattr(connection, "tenant", None), _schema()
@@ -153,7 +153,7 @@ def visit(
         raise errors[0]
     is_replaced = response is not answer and response.status_code != answer.status_code
     if not results or is_replaced or response.status_code >= 400:
-        raise Refused(url, response)
+        raise PageRefused(url, response)
     return results[0]
 
 

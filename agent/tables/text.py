@@ -16,7 +16,7 @@ from django.db import connections
 from django.db.models import Q
 from rapidfuzz import fuzz, process, utils
 
-from agent.tables.text_lookups import FEW, Holds, Matches, one_of
+from agent.tables.text_lookups import FEW, Holds, MatchesPattern, one_of
 
 # A longer text makes a regular expression that MariaDB refuses to compile.
 MAX_LENGTH = 120
@@ -141,7 +141,7 @@ def _behind_quick_test(expression: Any, literal: str, pattern: str, database: st
     letters = "".join(filter(str.isalnum, fold(literal)))
     is_worth_it = letters and _vendor(database) == "sqlite"
     quick = may_contain(expression, [letters]) if is_worth_it else Q()
-    return quick & Q(Matches(expression, pattern))
+    return quick & Q(MatchesPattern(expression, pattern))
 
 
 def _vendor(database: str) -> str:

@@ -42,7 +42,7 @@ class Uncollated(Func):
         return self.as_sql(compiler, connection, template=template)
 
 
-class Matches(Lookup):
+class MatchesPattern(Lookup):
     """A regular expression. Django's own lookup reads bytes on MariaDB."""
 
     prepare_rhs = False

@@ -21,7 +21,7 @@ def validated(
     target: Target, changes: Sequence[RowValues], fields: Collection[str]
 ) -> Iterator[Any]:
     """For each row and its values, the valid form or the Invalid. Few forms are held at once."""
-    progress = Progress(target.ctx, _("Checked %(done)d of %(total)d rows..."), len(changes))
+    progress = RowCounter(target.ctx, _("Checked %(done)d of %(total)d rows..."), len(changes))
     for start in range(0, len(changes), MAX_ROWS):
         batch = changes[start : start + MAX_ROWS]
         with sharing_lookups(batch, fields):
@@ -40,7 +40,7 @@ def _checked(form: Any) -> Any:
     return form
 
 
-class Progress:
+class RowCounter:
     """Counts rows. `line` is worded from `done` and `total`."""
 
     def __init__(self, ctx: CallContext, line: str, total: int) -> None:

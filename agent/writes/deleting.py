@@ -20,7 +20,7 @@ from agent.approvals.stamps import restamp
 from agent.approvals.transactions import all_or_nothing
 from agent.questions import Detail, Effect
 from agent.tables.editor import Invalid
-from agent.writes.checking import Progress
+from agent.writes.checking import RowCounter
 from agent.writes.filling import error_text
 from agent.writes.target import MAX_ROWS, TableChange, Target
 
@@ -86,7 +86,7 @@ class Delete(TableChange):
         """Delete the rows. If more would go than the card showed, show another card instead."""
         target, state = self._target, self._target.ctx.state
         done = list(map(target.mention, self._rows))
-        progress = Progress(target.ctx, _("Deleted %(done)d of %(total)d rows..."), len(done))
+        progress = RowCounter(target.ctx, _("Deleted %(done)d of %(total)d rows..."), len(done))
         try:
             with all_or_nothing([target.table.write_database]), self._watching_unshown():
                 for row in progress.counting(self._rows):

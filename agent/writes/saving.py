@@ -16,7 +16,7 @@ from pydantic_ai import ToolFailed
 from agent.approvals.change import Preview
 from agent.questions import Effect, FieldChange, RowChange
 from agent.tables.editor import Invalid
-from agent.writes.checking import Progress, validated
+from agent.writes.checking import RowCounter, validated
 from agent.writes.differences import comparable, differences
 from agent.writes.filling import error_text
 from agent.writes.recording import Recorder, shows_own_values
@@ -57,7 +57,7 @@ class Saving(TableChange):
     def apply(self) -> Any:
         """Save the rows one by one, so that each form sees what the earlier ones left."""
         target, drafts, done = self._target, self._drafts, list[dict[str, Any]]()
-        progress = Progress(target.ctx, _("Saved %(done)d of %(total)d rows..."), len(drafts))
+        progress = RowCounter(target.ctx, _("Saved %(done)d of %(total)d rows..."), len(drafts))
         rows = (None if draft.row is None else target.load([draft.row.pk])[0] for draft in drafts)
         changes = zip(rows, (draft.values for draft in drafts), strict=True)
         recorder, keys = self._recorder() if target.ctx.state.undoable else None, []

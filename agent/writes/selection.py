@@ -25,7 +25,7 @@ that are grouped or limited, do that in the subquery."""
 
 
 @dataclass(frozen=True)
-class Source:
+class FileSource:
     """The part of a FROM that is an attached file, or a subquery of one.
 
     `columns` has its folded names, each with the file's column if it is just that.
@@ -144,7 +144,7 @@ class Selection:
         return select_rows(statement, select.copy(), limit)
 
 
-def _source(target: Target, select: Any) -> Source | None:
+def _source(target: Target, select: Any) -> FileSource | None:
     """The file whose lines the rows come from. A subquery is given a column for them.
 
     Raises ToolFailed where a line could go missing with no way to name it.
@@ -165,7 +165,7 @@ def _source(target: Target, select: Any) -> Source | None:
         return None
     for node in (part.this for part in (select.args["from_"], *joins) if not part.args.get("side")):
         if isinstance(node, exp.Table) and (table := files.get(node.name.lower())):
-            return Source(table, node, {fold(column.name): column for column in table.columns})
+            return FileSource(table, node, {fold(column.name): column for column in table.columns})
         if isinstance(node, exp.Subquery) and any(
             t is own for t in node.find_all(exp.Table) for own in read
         ):
@@ -175,7 +175,7 @@ def _source(target: Target, select: Any) -> Source | None:
     return None
 
 
-def _subquery(target: Target, select: Any, node: Any) -> Source:
+def _subquery(target: Target, select: Any, node: Any) -> FileSource:
     inner = node.this
     is_plain = isinstance(inner, exp.Select) and not any(map(inner.args.get, ("joins", "distinct")))
     file = _source(target, inner) if is_plain and not select.is_star else None
@@ -189,10 +189,10 @@ def _subquery(target: Target, select: Any, node: Any) -> Source:
         )
     if LINE not in inner.named_selects:
         inner.select(_line_of(inner, file).as_(LINE), copy=False)
-    return Source(file.table, node, columns | {LINE: None})
+    return FileSource(file.table, node, columns | {LINE: None})
 
 
-def _line_of(select: Any, source: Source) -> Any:
+def _line_of(select: Any, source: FileSource) -> Any:
     """A group goes by its first line."""
     return (
         exp.Anonymous(this="min", expressions=[source.line]) if _is_grouped(select) else source.line

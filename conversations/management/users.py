@@ -26,7 +26,7 @@ def with_request(user: Any, host: str, work: Callable[[HttpRequest], T]) -> T:
 
     What it writes to the default database is undone. Raises CommandError.
     """
-    from agent.admin.visits import Refused, visit
+    from agent.admin.visits import PageRefused, visit
 
     request = HttpRequest()
     request.user, request.META = user, {"HTTP_HOST": host} if host else {}
@@ -36,5 +36,5 @@ def with_request(user: Any, host: str, work: Callable[[HttpRequest], T]) -> T:
         return visit(
             request, None, reverse("conversations:stream"), lambda page: work(page.request)
         )
-    except (Refused, DisallowedHost) as error:
+    except (PageRefused, DisallowedHost) as error:
         raise CommandError(f"The site does not let this user in: {error}") from None

@@ -22,7 +22,7 @@ from agent.tables.query.scope import NeedsEngine, Scope
 from agent.tables.query.selects.base import Output, Select, Sorting, UsualSorting
 from agent.tables.query.selects.database import DatabaseSelect
 from agent.tables.query.selects.engine import EngineScope, EngineSelect
-from agent.tables.query.selects.sources import SelectSource, TableSource
+from agent.tables.query.selects.sources import ModelSource, SelectSource
 
 MAX_COLUMNS = 100
 MAX_LIMIT = 2**31
@@ -55,7 +55,7 @@ def compile_clauses(scope: Scope, syntax: Any, where: list[Any]) -> Select:
     if isinstance(grouping, EngineSelect):
         check_paths(grouping)
         for source in scope.sources:
-            if isinstance(source, TableSource):
+            if isinstance(source, ModelSource):
                 _finish(source.select)
     else:
         check_counts(grouping)
@@ -243,7 +243,7 @@ def _is_about_one_row(select: Select) -> bool:
         return False
     parts = (part for term in select.terms for part in term.walk())
     adds_up = any((p.is_aggregate or p.is_window) and p.name not in ("", "count") for p in parts)
-    tables = [source.select for source in scope.sources if isinstance(source, TableSource)]
+    tables = [source.select for source in scope.sources if isinstance(source, ModelSource)]
     has_many = any(s.scope.frame.own_multiplying(s.terms) for s in (select, *tables))
     return adds_up or has_many or len(scope.sources) > 1
 

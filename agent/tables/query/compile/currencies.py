@@ -15,7 +15,7 @@ from agent.tables.query.plan.terms import Term, constant
 from agent.tables.query.scope import Scope
 from agent.tables.query.selects.base import Output, Select
 from agent.tables.query.selects.engine import EngineScope, EngineSelect
-from agent.tables.query.selects.sources import Source, TableSource
+from agent.tables.query.selects.sources import ModelSource, Source
 
 
 def keep_currencies_apart(main: Select, *, may_add: bool) -> None:
@@ -202,7 +202,7 @@ def _fetched_currency(scope: Scope, amount: Term) -> Term | None:
     assert amount.currency
     sources: list[Source] = scope.sources
     for source in sources:
-        if isinstance(source, TableSource) and _is_own(source.scope, amount):
+        if isinstance(source, ModelSource) and _is_own(source.scope, amount):
             return source.carry(amount.currency)
         if found := [term for term in source.columns.values() if _is_currency(term, amount)]:
             return found[0]

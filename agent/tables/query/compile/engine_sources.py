@@ -26,7 +26,7 @@ from agent.tables.query.resolve.columns import view_of
 from agent.tables.query.resolve.paths import column_of, sources_read
 from agent.tables.query.scope import NeedsEngine, Scope, Statement, predicate
 from agent.tables.query.selects.engine import EngineScope
-from agent.tables.query.selects.sources import LocalSource, SelectSource, Source, TableSource
+from agent.tables.query.selects.sources import LocalSource, ModelSource, SelectSource, Source
 
 
 def open_engine(statement: Statement, outer: Scope | None) -> EngineScope:
@@ -112,7 +112,7 @@ def _source(
             return LocalSource(root, statement, local, alias, is_optional=is_optional)
     if found := inner_select(statement, item, scope.outer, compile_select, beside=scope):
         return SelectSource(root, found[0], alias, is_optional=is_optional).with_columns(found[1])
-    return TableSource(
+    return ModelSource(
         root, _with_relations(scope, item, following, where), is_optional=is_optional
     )
 

@@ -12,7 +12,7 @@ from agent.tables.query.plan.terms import Term, condition
 from agent.tables.query.resolve.columns import id_term
 from agent.tables.query.selects.base import Select
 from agent.tables.query.selects.engine import EngineScope, EngineSelect
-from agent.tables.query.selects.sources import LocalSource, TableSource
+from agent.tables.query.selects.sources import LocalSource, ModelSource
 
 
 @dataclass
@@ -52,10 +52,10 @@ def check_repeats(select: Select) -> None:
 def check_paths(select: EngineSelect) -> None:
     """In the engine, a path to many rows is a join. Refuse it where it would repeat other rows."""
     scope = select.scope
-    for source in (source for source in scope.sources if isinstance(source, TableSource)):
+    for source in (source for source in scope.sources if isinstance(source, ModelSource)):
         inner = source.scope
 
-        def own(terms: list[Term], source: TableSource = source) -> list[Term]:
+        def own(terms: list[Term], source: ModelSource = source) -> list[Term]:
             parts = (part for term in terms for part in term.walk() if part.node)
             return [p.origin for p in parts if p.origin and scope.source_of(p) is source]
 
@@ -88,7 +88,7 @@ def _owner(select: Select, columns: list[Term]) -> Owner | None:
     if isinstance(source, LocalSource) and has_joins and not others:
         key = f"{source.aliases[0]}.{source.table.columns[-1].name}"
         return Owner(Term(source.position, "number", ""), source.title, key, is_first)
-    if others or not isinstance(source, TableSource):
+    if others or not isinstance(source, ModelSource):
         return None
     origins = [column.origin for column in columns if column.origin]
     owner = _table(source.select, origins, may_repeat=has_joins, is_first=is_first)

@@ -15,7 +15,7 @@ from sqlglot import exp
 
 from agent.tables.query.engine.dialect import listing
 from agent.tables.query.language.arithmetic import as_number
-from agent.tables.query.language.folding import Call
+from agent.tables.query.language.folding import AggregateCall
 from agent.tables.query.language.grain import (
     amounts,
     check_amounts,
@@ -107,7 +107,7 @@ def aggregate(scope: Scope, node: Any, over: Any = None) -> Term:
     )
 
 
-def _read_call(scope: Scope, name: str, values: list[Any], where: Any, order: Any) -> Call:
+def _read_call(scope: Scope, name: str, values: list[Any], where: Any, order: Any) -> AggregateCall:
     if values and isinstance(values[-1], exp.Order):
         order, values[-1] = values[-1], values[-1].this
     is_distinct = bool(values) and isinstance(values[0], exp.Distinct)
@@ -122,10 +122,10 @@ def _read_call(scope: Scope, name: str, values: list[Any], where: Any, order: An
         raise ToolFailed(f"Write it as in {usage.format(name)}.")
     terms = [scope.value(value) for value in values]
     test = scope.condition(where) if where else None
-    return Call(scope, name, terms, is_distinct, test, read_order(scope, order))
+    return AggregateCall(scope, name, terms, is_distinct, test, read_order(scope, order))
 
 
-def _case_as_filter(call: Call) -> bool:
+def _case_as_filter(call: AggregateCall) -> bool:
     """Read a CASE about a path's rows as a FILTER. Returns whether it adds up to 0 by default."""
     term = next(iter(call.terms), None)
     if not (term and term.branch and call.name in ("count", "sum", "avg")) or call.is_distinct:
@@ -138,12 +138,12 @@ def _case_as_filter(call: Call) -> bool:
     return otherwise.value is not None
 
 
-def _reads_own_rows(call: Call) -> bool:
+def _reads_own_rows(call: AggregateCall) -> bool:
     return any(node.root is call.scope.frame.root for term in call.terms for node in term.nodes)
 
 
 @aggregates("count", takes=range(9), usage="count(*), count(x) or count(DISTINCT x)")
-def count(call: Call, *terms: Term) -> Term:
+def count(call: AggregateCall, *terms: Term) -> Term:
     """count(*) counts the rows of FROM and its JOINs, however many a dotted path leads to."""
     if call.is_distinct:
         return _count_different(call, terms)
@@ -167,7 +167,7 @@ def count(call: Call, *terms: Term) -> Term:
     return replace(counted, expression=call.count(value), text=text, takes=(term, call.test))
 
 
-def _count_different(call: Call, terms: tuple[Term, ...]) -> Term:
+def _count_different(call: AggregateCall, terms: tuple[Term, ...]) -> Term:
     if not terms:
         raise ToolFailed("Name a column, as in count(DISTINCT name).")
     value, target = terms[0].groupable, terms[0].identifies
@@ -181,7 +181,7 @@ def _count_different(call: Call, terms: tuple[Term, ...]) -> Term:
 
 
 @aggregates("sum", "avg")
-def add_up(call: Call, term: Term) -> Term:
+def add_up(call: AggregateCall, term: Term) -> Term:
     """An exact sum, or that divided by the count."""
     name, scope = call.name, call.scope
     said = (
@@ -209,7 +209,7 @@ def add_up(call: Call, term: Term) -> Term:
 
 
 @aggregates("min", "max")
-def extreme(call: Call, term: Term) -> Term:
+def extreme(call: AggregateCall, term: Term) -> Term:
     """The lowest or the highest value. Choices go by the order of their declaration."""
     if term.kind in ("row", "code", "null"):
         raise ToolFailed(f"{term.text} has no order. Use ORDER BY … LIMIT 1, or another column.")
@@ -227,7 +227,7 @@ def extreme(call: Call, term: Term) -> Term:
 
 
 @aggregates("bool_and", "every", "bool_or")
-def all_or_any(call: Call, term: Term) -> Term:
+def all_or_any(call: AggregateCall, term: Term) -> Term:
     """Whether a condition holds for all rows, or for any."""
     if term.kind != "boolean":
         raise ToolFailed(f"{call.name}() takes a condition, as in {call.name}(total > 0).")
@@ -249,11 +249,11 @@ def _is_bigint(term: Term) -> bool:
 
 
 def _not_constant(term: Term) -> Any:
-    """To `Call.count`, a bare Value is the row itself."""
+    """To `AggregateCall.count`, a bare Value is the row itself."""
     return Template("{0}", term.expression, output=term.output)
 
 
-def _finest(call: Call) -> Node | None:
+def _finest(call: AggregateCall) -> Node | None:
     """The table of which it takes each row once, if that can be told."""
     scope = call.scope
     if not scope.in_engine:
@@ -268,7 +268,7 @@ def _finest(call: Call) -> Node | None:
     return finest_of(source.scope.joined)
 
 
-def _with_grain(call: Call, term: Term, text: str) -> str:
+def _with_grain(call: AggregateCall, term: Term, text: str) -> str:
     """Say so where it is not plain how often a row is taken."""
     scope, finest = call.scope, _finest(call)
     if not (finest and finest.view):

@@ -17,7 +17,7 @@ from agent.tables.query.selects.engine import EngineScope, order_by
 
 
 @dataclass
-class Call:
+class AggregateCall:
     """An aggregate's arguments and options. `over` is the expression for a window."""
 
     scope: Scope

@@ -12,7 +12,7 @@ from pydantic_ai import ToolFailed
 from agent.tables.query.engine.dialect import listing
 from agent.tables.query.language.aggregates import aggregates
 from agent.tables.query.language.arithmetic import as_number
-from agent.tables.query.language.folding import Call
+from agent.tables.query.language.folding import AggregateCall
 from agent.tables.query.language.lists import as_element
 from agent.tables.query.language.texts import as_plain_text
 from agent.tables.query.plan.portable import Template, number_field
@@ -39,7 +39,7 @@ WITHIN_GROUP = "{}(0.5) WITHIN GROUP (ORDER BY price)"
 
 
 @aggregates(*SPREADS)
-def spread(call: Call, term: Term) -> Term:
+def spread(call: AggregateCall, term: Term) -> Term:
     """A deviation or a variance."""
     term = as_number(term)
     value = call.in_engine(call.name, _as_float(term), output=number_field(None))
@@ -48,7 +48,7 @@ def spread(call: Call, term: Term) -> Term:
 
 
 @aggregates(*PAIRS, takes=range(2, 3), usage="{}(y, x)")
-def of_pairs(call: Call, *terms: Term) -> Term:
+def of_pairs(call: AggregateCall, *terms: Term) -> Term:
     """How two numbers vary together."""
     first, second = map(as_number, terms)
     value = call.in_engine(
@@ -60,7 +60,7 @@ def of_pairs(call: Call, *terms: Term) -> Term:
 
 
 @aggregates("median")
-def median(call: Call, term: Term) -> Term:
+def median(call: AggregateCall, term: Term) -> Term:
     """Not PostgreSQL's, but many other databases'."""
     return percentile(
         replace(call, name="percentile_cont", order=[Sorting(term)]), constant(Decimal("0.5"))
@@ -68,7 +68,7 @@ def median(call: Call, term: Term) -> Term:
 
 
 @aggregates("percentile_cont", "percentile_disc", usage=WITHIN_GROUP)
-def percentile(call: Call, fraction: Term) -> Term:
+def percentile(call: AggregateCall, fraction: Term) -> Term:
     """The value below which a fraction of them lie. `_cont` may give one between two of them."""
     if fraction.element and all(part.is_constant for part in fraction.parts):
         points = [percentile(call, part) for part in fraction.parts]
@@ -102,7 +102,7 @@ def percentile(call: Call, fraction: Term) -> Term:
 
 
 @aggregates("mode", takes=range(2), usage="{}() WITHIN GROUP (ORDER BY city)")
-def mode(call: Call, *terms: Term) -> Term:
+def mode(call: AggregateCall, *terms: Term) -> Term:
     """The commonest value, and the first of those that are equally so."""
     order = call.order or [Sorting(term) for term in terms]
     if len(order) != 1:
@@ -114,7 +114,7 @@ def mode(call: Call, *terms: Term) -> Term:
 
 
 @aggregates("string_agg", "group_concat", "listagg", takes=range(1, 3), usage="{}(name, ', ')")
-def joined_texts(call: Call, term: Term, separator: Term | None = None) -> Term:
+def joined_texts(call: AggregateCall, term: Term, separator: Term | None = None) -> Term:
     """The texts of a group, as one."""
     call.scope.need_engine()
     separator = separator or constant(",")
@@ -129,7 +129,7 @@ def joined_texts(call: Call, term: Term, separator: Term | None = None) -> Term:
 
 
 @aggregates("array_agg", "json_agg", "jsonb_agg")
-def listed_values(call: Call, term: Term) -> Term:
+def listed_values(call: AggregateCall, term: Term) -> Term:
     """The values of a group, as a list."""
     call.scope.need_engine()
     element = as_element(call.scope, term)
@@ -138,7 +138,7 @@ def listed_values(call: Call, term: Term) -> Term:
     return Term(values, "other", text, [element], element=element)
 
 
-def _listed(call: Call, term: Term, value: Any, output: Any) -> Any:
+def _listed(call: AggregateCall, term: Term, value: Any, output: Any) -> Any:
     """A list counts towards the engine's limit on memory, which a growing text does not."""
     if not call.is_distinct:
         return call.in_engine("list", value, output=output, order=_ranks(call, call.order))
@@ -149,7 +149,7 @@ def _listed(call: Call, term: Term, value: Any, output: Any) -> Any:
     return call.in_engine("list", value, output=output, order=order)
 
 
-def _ranks(call: Call, order: list[Sorting]) -> list[Rank]:
+def _ranks(call: AggregateCall, order: list[Sorting]) -> list[Rank]:
     return [rank for sorting in order for rank in ranks(sorting, call.scope.database)]
 
 

@@ -13,7 +13,7 @@ from agent.tables.query.plan.terms import Term, joined
 from agent.tables.query.resolve.paths import UnknownName
 from agent.tables.query.scope import NeedsEngine, Scope
 from agent.tables.query.selects.base import Rank, Select, hiding_flags, ranks, tie_breakers
-from agent.tables.query.selects.sources import GroupsSource, SelectSource, Source, TableSource
+from agent.tables.query.selects.sources import GroupsSource, ModelSource, SelectSource, Source
 
 AFTER_GROUPING = ("SELECT", "HAVING", "ORDER BY")
 
@@ -105,7 +105,7 @@ class EngineSelect(Select):
     def determines(self, column: Term) -> bool:
         """See Select."""
         source = self.scope.source_of(column)
-        if not (isinstance(source, TableSource) and column.origin) or self.sets:
+        if not (isinstance(source, ModelSource) and column.origin) or self.sets:
             return False
         own = (key.origin for key in self.keys if self.scope.source_of(key) is source)
         known = [key.identifies for key in own if key and key.identifies]
@@ -119,7 +119,7 @@ class EngineSelect(Select):
     def link(self) -> Term | None:
         """See Select."""
         first = next(iter(self.scope.sources), None)
-        if isinstance(first, TableSource) and not (self.is_grouped or self.is_distinct):
+        if isinstance(first, ModelSource) and not (self.is_grouped or self.is_distinct):
             return (link := first.select.link()) and first.carry(link)
         terms = self.keys if self.is_grouped else [output.term for output in self.outputs]
         views = ((term, term.identifies and term.identifies.view) for term in terms)

@@ -152,7 +152,7 @@ class SelectSource(Source):
         return self.select.as_table(columns)
 
 
-class TableSource(SelectSource):
+class ModelSource(SelectSource):
     """The rows of one of the project's tables, with the columns that the query names."""
 
     scope: Scope
@@ -168,7 +168,7 @@ class TableSource(SelectSource):
         return replace(self.carry(term), is_compound=term.is_compound)
 
 
-class GroupsSource(TableSource):
+class GroupsSource(ModelSource):
     """The groups that the database has made, with their aggregates.
 
     Those over different to-many paths are fetched apart, so that neither repeats the other's rows.
