@@ -1,7 +1,8 @@
 """The CPU time of a message to admins of 15 and of 150 models: python -m benchmarks.admin_size
 
 Each size is a new project in a process of its own, on SQLite. Messages go to /chat/stream in that
-process, through all middleware, and a scripted model answers at once.
+process, through all middleware, and a scripted model answers at once. Each new connection makes
+SQLite parse all tables' definitions, so it is measured with CONN_MAX_AGE at 0 and at 60.
 """
 
 import asyncio
@@ -19,7 +20,7 @@ from benchmarks import report
 from benchmarks.processes import Failed, output_of
 
 SIZES = (15, 150)
-ROUNDS, WARM_UP, MESSAGES = 2, 5, 25
+ROUNDS, WARM_UP, MESSAGES = 3, 5, 25
 LIMIT = 1.3
 SQL = "SELECT parent.name, sum(amount) FROM record7 GROUP BY 1"
 MODEL = """
@@ -39,9 +40,11 @@ for model in apps.get_app_config("records").get_models():
     admin.site.register(model, list_display=["name", "website"], search_fields=["name"])
 """,
     "settings.py": """
+import os
 from chatproject.settings import *
 INSTALLED_APPS = [*INSTALLED_APPS, "records"]
 ALLOWED_HOSTS = ["testserver"]
+DATABASES["default"]["CONN_MAX_AGE"] = int(os.environ["CONN_MAX_AGE"])
 XIUXIAN_CHAT = XIUXIAN_CHAT | {"ASSISTANT": "records.assistant.assistant"}
 """,
     "assistant.py": """
@@ -104,7 +107,7 @@ def measure() -> dict[str, list[float]]:
     return asyncio.run(run())
 
 
-def in_new_project(size: int) -> dict[str, list[float]]:
+def in_new_project(size: int, max_age: int) -> dict[str, list[float]]:
     """Write a project with so many models, and measure it."""
     with TemporaryDirectory(prefix="chat-bench-") as directory:
         (app := Path(directory, "records")).mkdir()
@@ -114,14 +117,22 @@ def in_new_project(size: int) -> dict[str, list[float]]:
             (app / name).write_text(source)
         env = {"CHAT_DATA_DIR": directory, "DATABASE_URL": "", "CHAT_USER_RATE": "100000/min"}
         env |= {"DJANGO_SETTINGS_MODULE": "records.settings", "PYTHONPATH": directory}
+        env["CONN_MAX_AGE"] = str(max_age)
         output = output_of([sys.executable, "-m", "benchmarks.admin_size"], env)
     times: dict[str, list[float]] = json.loads(output.splitlines()[-1])
     return times
 
 
 async def compare() -> None:
+    """With new connections for each message, and with kept ones."""
+    for max_age in (0, 60):
+        print(f"\nCONN_MAX_AGE = {max_age}")
+        compare_sizes(max_age)
+
+
+def compare_sizes(max_age: int) -> None:
     """The sizes take turns, so that a busy machine slows both."""
-    rounds = [{size: in_new_project(size) for size in SIZES} for _ in range(ROUNDS)]
+    rounds = [{size: in_new_project(size, max_age) for size in SIZES} for _ in range(ROUNDS)]
     medians = {
         case: [statistics.median(t for own in rounds for t in own[size][case]) for size in SIZES]
         for case in rounds[0][SIZES[0]]

@@ -43,6 +43,7 @@ logger = logging.getLogger(__name__)
 
 # A model, "app_label.ModelName", or "app_label" for all of an app's models.
 Models = Sequence[type[Model] | str]
+HoldsAny = Callable[[set[str]], bool]
 
 
 @dataclass
@@ -65,6 +66,12 @@ class Place:
         options = self.admin.opts
         names = (get_permission_codename(action, options) for action in ("view", "change"))
         return {f"{options.app_label}.{name}" for name in names}
+
+    @cached_property
+    def has_usual_hooks(self) -> bool:
+        """Whether those permissions alone decide if the admin's menu names it."""
+        own = overrides(self.admin, *PERMISSION_HOOKS, "has_change_permission")
+        return not (own or self.is_inline)
 
 
 class AdminTools(TableSource):
@@ -126,7 +133,7 @@ class AdminTools(TableSource):
         """An entry for each list and inline. No page is requested until its table is read."""
         pages, language = Pages(self, request), translation.get_language()
         may_enter = _seems_allowed(self.site.has_permission, request)
-        granted = _all_permissions(request.user) if may_enter else None
+        holds_any = _holds_any(request.user) if may_enter else None
         entries: dict[object, Entry] = {}
         for model, group in groupby(self.get_places(), attrgetter("model")):
             places = list(group)
@@ -137,7 +144,7 @@ class AdminTools(TableSource):
                 model,
                 self._titles[language, model],
                 [partial(pages.table, places)],
-                is_listed=may_enter and any(_is_listed(own, request, granted) for own in places),
+                is_listed=may_enter and any(_is_listed(own, request, holds_any) for own in places),
                 may_write=not self.read_only,
             )
         return entries
@@ -243,22 +250,22 @@ def is_among(model: type[Model], entries: Models) -> bool:
     )
 
 
-def _all_permissions(user: Any) -> set[str] | None:
-    """None unless Django's own backend alone decides. `has_perm` loads the backends each time."""
-    is_usual = getattr(user.__class__, "has_perm", None) is PermissionsMixin.has_perm
-    if not is_usual or user.is_superuser:
+def _holds_any(user: Any) -> HoldsAny | None:
+    """A quick test of permissions, if Django's own rules decide. `has_perm` is slow for many."""
+    if getattr(user.__class__, "has_perm", None) is not PermissionsMixin.has_perm:
         return None
-    is_alone = all(
-        getattr(type(b), "has_perm", None) is ModelBackend.has_perm for b in get_backends()
-    )
-    return user.get_all_permissions() if is_alone else None
+    if user.is_active and user.is_superuser:
+        return bool
+    if any(getattr(type(b), "has_perm", None) is not ModelBackend.has_perm for b in get_backends()):
+        return None
+    granted = user.get_all_permissions()
+    return lambda wanted: not granted.isdisjoint(wanted)
 
 
-def _is_listed(place: Place, request: HttpRequest, granted: set[str] | None = None) -> bool:
+def _is_listed(place: Place, request: HttpRequest, holds_any: HoldsAny | None = None) -> bool:
     """Whether the admin's menu would name it."""
-    is_lacking = granted is not None and granted.isdisjoint(place.permissions)
-    if is_lacking and not overrides(place.admin, *PERMISSION_HOOKS, "has_change_permission"):
-        return False
+    if holds_any and place.has_usual_hooks:
+        return holds_any(place.permissions)
     if not _seems_allowed(place.admin.has_view_or_change_permission, request):
         return False
     if place.inline:
