@@ -159,8 +159,8 @@ class Provider:
         delay = next(delays, None)
         if relay.started or delay is None or not (cause.passes and failures.is_remote(error)):
             raise cause.error(detail) from None
-        # The spread keeps the turns that failed together from coming back together.
         asked = getattr(error, "retry_after", None)
+        # The spread keeps the turns that failed together from coming back together.
         wait = delay * random.uniform(0.75, 1.25) if asked is None else asked
         if wait > LONGEST_WAIT:
             raise cause.error(detail) from None

@@ -4,6 +4,7 @@ An SDK takes most of a second to import, so each is imported only once it is nee
 """
 
 import inspect
+import os
 import sys
 from dataclasses import dataclass
 from typing import Any
@@ -25,8 +26,13 @@ class Connection:
     model: Model
     http: AsyncClient
     is_chat_completions: bool = False
-    # The key in use, which the library may have read from the environment.
-    key: str = ""
+
+    @property
+    def secrets(self) -> set[str]:
+        """The keys that the library may have read. Its earlier versions do not name them."""
+        names = [*getattr(self.model.provider, "credential_env_vars", ())]
+        names += [name for name in os.environ if name.endswith("_API_KEY")]
+        return {os.environ.get(name, "").strip() for name in names}
 
     async def close(self) -> None:
         """Close our client, and any that the library made."""
@@ -64,8 +70,7 @@ def _library_connection(
     client = None if kind == "xai" else getattr(model.provider, "client", None)
     if client is not None and hasattr(client, "max_retries"):
         client.max_retries = 0  # we retry, so that the user can be told
-    is_chat_completions = "openai" in sys.modules and _use_our_reader(model)
-    return Connection(model, http, is_chat_completions, str(getattr(client, "api_key", "") or ""))
+    return Connection(model, http, "openai" in sys.modules and _use_our_reader(model))
 
 
 def _provider(kind: str, address: Address, key: str, http: AsyncClient) -> Provider[Any]:

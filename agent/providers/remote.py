@@ -105,7 +105,7 @@ class RemoteProvider(Provider):
 
     def _connect(self) -> Connection:
         connection = connect(self._kind, self._model_name, self._address, self._key)
-        self._secrets.add(connection.key.strip())
+        self._secrets |= connection.secrets
         return connection
 
 

@@ -273,7 +273,12 @@ def test_spaces_case_and_a_full_width_colon_do_not_matter():
 
 
 @pytest.mark.parametrize(
-    ("spec", "variable"), [("dashscope:m", "DASHSCOPE_API_KEY"), ("together:m", "TOGETHER_API_KEY")]
+    ("spec", "variable"),
+    [
+        ("dashscope:m", "DASHSCOPE_API_KEY"),
+        ("together:m", "TOGETHER_API_KEY"),
+        ("google:m", "GOOGLE_API_KEY"),
+    ],
 )
 def test_a_key_from_the_environment_is_kept_out_of_the_log(monkeypatch, spec, variable):
     monkeypatch.setenv(variable, "sk-1\n")
